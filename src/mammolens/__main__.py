@@ -1,0 +1,6 @@
+"""`python -m mammolens`, which `torchrun -m` needs."""
+
+from mammolens.cli import main
+
+if __name__ == "__main__":
+    main()

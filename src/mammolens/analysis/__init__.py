@@ -1,0 +1,1 @@
+"""From an image to its masses, and from images to a breast and a study."""

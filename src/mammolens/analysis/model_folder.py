@@ -1,0 +1,79 @@
+"""A model on disk: model.json beside ONNX files. Nothing in it can run code."""
+
+import hashlib
+import json
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from mammolens.analysis.analyser import Analyser
+from mammolens.analysis.card import MODEL_FORMAT, ModelCard
+from mammolens.analysis.examiner import Examiner
+from mammolens.analysis.heatmap import HeatmapDetector
+from mammolens.analysis.runtime import Network, Runtime
+from mammolens.atomic import write_whole
+from mammolens.errors import UsageError
+from mammolens.settings import faults
+
+SHIPPED = Path(__file__).parent.parent / "model"
+CARD = "model.json"
+
+
+def find_model(model: str | Path | None) -> Path:
+    """The folder of a model, of a finished training run's model, or of the shipped one."""
+    if model is None or str(model) == "shipped":
+        return SHIPPED
+    for folder in (Path(model), Path(model) / "model"):
+        if (folder / CARD).is_file():
+            return folder
+    raise UsageError(f"{model}: this is no model folder or finished training run (no {CARD}).")
+
+
+def read_card(folder: Path) -> ModelCard:
+    path = folder / CARD
+    try:
+        content = json.loads(path.read_bytes())
+        if isinstance(content, dict) and content.get("format") != MODEL_FORMAT:
+            raise UsageError(
+                f"{path}: this version reads model format {MODEL_FORMAT}, "
+                f"not {content.get('format')}. Upgrade mammolens."
+            )
+        return ModelCard.model_validate(content)
+    except ValidationError as error:
+        raise UsageError(f"{path}: {faults(error)}") from None
+    except ValueError as error:
+        raise UsageError(f"{path}: this is not valid JSON: {error}") from None
+
+
+def write_card(folder: Path, card: ModelCard) -> None:
+    write_whole(folder / CARD, card.model_dump_json(indent=1) + "\n")
+
+
+def model_version(folder: Path) -> str:
+    """The model's name and a digest that changes with its weights or its settings."""
+    card = read_card(folder)
+    digest = hashlib.sha256(card.model_dump_json().encode())
+    for path in sorted(folder.glob("*.onnx")):
+        digest.update(path.read_bytes())
+    return f"{card.name} {digest.hexdigest()[:12]}"
+
+
+def load_model(
+    model: str | Path | None = None, device: str = "cpu", threads: int | None = None
+) -> Analyser:
+    """Load a model folder, a finished training run, or by default the shipped model."""
+    folder, runtime = find_model(model), Runtime(device, threads)
+    card = read_card(folder)
+    detector = HeatmapDetector(load_network(folder, "detector", runtime), card.detector)
+    examiner = None
+    if card.examiner:
+        examiner = Examiner(load_network(folder, "examiner", runtime), card.examiner)
+    return Analyser(card, model_version(folder), detector, examiner)
+
+
+def load_network(folder: Path, stage: str, runtime: Runtime) -> Network:
+    path = folder / f"{stage}.onnx"
+    try:
+        return runtime.load(path.read_bytes())
+    except (OSError, RuntimeError) as error:
+        raise UsageError(f"{path}: this network is missing or damaged. Copy it again.") from error

@@ -1,0 +1,41 @@
+"""mammolens train"""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mammolens.cli.terminal import progress, say
+from mammolens.extras import require
+
+
+def command(
+    recipe: Annotated[str, typer.Argument(help="A built-in recipe's name, or a TOML file.")],
+    data: Annotated[
+        list[Path], typer.Option(exists=True, dir_okay=False, help="A manifest; may be repeated.")
+    ],
+    out: Annotated[Path, typer.Option("--out", "-o", file_okay=False, help="The run's folder.")],
+    minutes: Annotated[
+        float | None,
+        typer.Option(min=0.001, help="Train this long, in place of the recipe's steps."),
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    start_from: Annotated[
+        str | None, typer.Option("--from", help="Fine-tune this model: a folder, or 'shipped'.")
+    ] = None,
+    device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
+) -> None:
+    """Train a model. The same command again goes on where it stopped."""
+    require("train")
+    from mammolens.training.recipe import read_recipe
+
+    chosen = read_recipe(recipe)
+    from mammolens.training.run import Training
+
+    if int(os.environ.get("RANK", 0)):
+        Training(chosen, data, out, minutes, seed, start_from, device).run()
+        return
+    with progress() as watch:
+        model = Training(chosen, data, out, minutes, seed, start_from, device, watch).run()
+    say(f"The model is in {model}. Use it with: mammolens predict --model {out} ...")

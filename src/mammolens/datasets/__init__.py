@@ -1,0 +1,1 @@
+"""Manifests, and the data sets that become manifests."""

@@ -1,0 +1,31 @@
+"""What is known about a mammogram apart from its pixels."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Side = Literal["L", "R"]
+
+
+@dataclass(frozen=True, slots=True)
+class Spacing:
+    """Size of one pixel, and where that figure came from."""
+
+    row_mm: float
+    column_mm: float
+    source: str = "user"
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    """Facts that may appear in results. None of them names a patient, unless asked for in `tags`.
+
+    `study` is a digest of the StudyInstanceUID: equal within a study, and no key to a PACS.
+    `flags` are short cautions, such as "implant" or "spot compression".
+    """
+
+    side: Side | None = None
+    view: str | None = None
+    spacing: Spacing | None = None
+    study: str | None = None
+    flags: tuple[str, ...] = ()
+    tags: dict[str, str] = field(default_factory=dict)

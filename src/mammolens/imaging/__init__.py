@@ -1,0 +1,1 @@
+"""Reading, grey levels, the breast region, filters and reversible geometry."""

@@ -1,0 +1,95 @@
+"""The one preprocessing that training and prediction share: a mammogram becomes a view."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import cv2
+import numpy as np
+from pydantic import Field
+
+from mammolens.imaging.breast import Breast, find_breast
+from mammolens.imaging.geometry import Affine
+from mammolens.mammogram import Mammogram, Pixels
+from mammolens.settings import Settings
+
+_FAT, _DENSE = 0.22, 0.84
+_CONTRAST = 0.06
+_LONGEST_SIDE = 5
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class View:
+    """What a network sees (uint8), and the map to it from the stored pixel grid."""
+
+    pixels: Pixels
+    from_source: Affine
+
+
+class BreastFraming(Settings):
+    """The breast alone, facing right, scaled to the area of a square of `size` pixels.
+
+    Digital systems even out the breast's thickness and boost its detail, and film does neither.
+    To make them look alike, the share `flatten` of slow changes in brightness is taken out, and
+    the contrast of detail is moved the share `match_contrast` of the way to one standard.
+    """
+
+    kind: Literal["breast"] = "breast"
+    size: int = Field(600, ge=64, le=4096)
+    flatten: float = Field(0.55, ge=0, le=1)
+    match_contrast: float = Field(0.8, ge=0, le=1)
+
+    def frame(self, mammogram: Mammogram) -> View:
+        breast = find_breast(mammogram)
+        x0, y0, x1, y1 = breast.box
+        scale = self.size / max(breast.area_px**0.5, max(x1 - x0, y1 - y0) / _LONGEST_SIDE)
+        size = max(1, round((x1 - x0) * scale)), max(1, round((y1 - y0) * scale))
+        interpolation = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
+        crop = mammogram.pixels[y0:y1, x0:x1].astype(np.float32)
+        pixels = self._even_greys(cv2.resize(crop, size, interpolation=interpolation), breast)
+        from_source = Affine.shift(-x0, -y0).then(
+            Affine.scale(size[0] / (x1 - x0), size[1] / (y1 - y0))
+        )
+        if breast.faces_right:
+            return View(pixels, from_source)
+        mirror = Affine.scale(-1, 1).then(Affine.shift(size[0], 0))
+        return View(cv2.flip(pixels, 1), from_source.then(mirror))
+
+    def _even_greys(self, pixels: Pixels, breast: Breast) -> Pixels:
+        size = pixels.shape[::-1]
+        pixels = np.maximum(pixels - breast.air, 0)
+        small = cv2.resize(pixels, breast.core.shape[::-1], interpolation=cv2.INTER_AREA)
+        skin_level = 0.05 * (breast.bright - breast.air) + 1e-3
+        weight = (breast.mask & (small > skin_level)).astype(np.float32) + 1e-4
+        extent, core = float(breast.mask.sum()) ** 0.5, breast.core > 0
+        slow, local = (
+            cv2.GaussianBlur(small * weight, (0, 0), sigma)
+            / cv2.GaussianBlur(weight, (0, 0), sigma)
+            for sigma in (0.07 * extent, 0.03 * extent)
+        )
+        base, detail = local - self.flatten * slow, small - local
+        dark, bright = _tissue_range((base + detail)[core])
+        contrast = float(np.median(np.abs(detail[core]))) / (bright - dark)
+        gain = float(np.clip((_CONTRAST / (contrast + 1e-6)) ** self.match_contrast, 0.5, 2.5))
+        dark, bright = _tissue_range((base + gain * detail)[core])
+        tissue = (gain * pixels + cv2.resize(base - gain * local, size) - dark) / (bright - dark)
+        # Air is black whatever the flattening made of it, and so is all outside the breast.
+        skin = np.minimum(pixels / skin_level, 1)
+        inside = cv2.resize(breast.mask.astype(np.float32), size)
+        return cv2.convertScaleAbs(_soft_window(tissue) * skin * inside, alpha=255)
+
+
+def _tissue_range(levels: Pixels) -> tuple[float, float]:
+    dark, bright = np.percentile(levels, (2, 99.5)).tolist()
+    return dark, max(bright, dark + 1e-3)
+
+
+def _soft_window(tissue: Pixels) -> Pixels:
+    """Linear from 0 to 1, with a toe and a shoulder, so that a very bright mass is not clipped."""
+    slope = _DENSE - _FAT
+    toe = _FAT * np.exp(np.minimum(tissue, 0) * (slope / _FAT))
+    shoulder = (1 - _DENSE) * (1 - np.exp(np.minimum(1 - tissue, 0) * (slope / (1 - _DENSE))))
+    window: Pixels = toe + slope * np.clip(tissue, 0, 1) + shoulder
+    return window
+
+
+Framing = BreastFraming

@@ -1,0 +1,1 @@
+"""PyTorch architectures, one to a file. Needs the `train` extra."""

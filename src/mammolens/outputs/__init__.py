@@ -1,0 +1,1 @@
+"""Result formats, one to a file."""

@@ -1,0 +1,1 @@
+"""Recipes, sampling, losses, fitting and export. Needs the `train` extra."""

@@ -1,0 +1,106 @@
+"""A recipe: the TOML file that says what to train and how."""
+
+import tomllib
+from pathlib import Path
+
+from pydantic import Field, ValidationError
+
+from mammolens.analysis.card import ExaminerSettings, HeatmapSettings
+from mammolens.errors import UsageError
+from mammolens.imaging.framing import Framing
+from mammolens.settings import Settings, faults
+
+BUILT_IN = Path(__file__).with_name("recipes")
+
+
+class Augmentation(Settings):
+    """Limits of the random changes. `zoom` and `stretch` are factors; `greys` scales the rest."""
+
+    rotation_degrees: float = Field(25, ge=0, le=180)
+    zoom: float = Field(1.3, ge=1)
+    stretch: float = Field(1.15, ge=1)
+    flips: bool = True
+    greys: float = Field(1, ge=0, le=2)
+
+
+class Schedule(Settings):
+    """AdamW with a warm-up and a cosine decay, and a running average of the weights.
+
+    Under a time limit the stages divide the minutes in proportion to their `time_share`.
+    """
+
+    steps: int = Field(ge=1)
+    learning_rate: float = Field(gt=0)
+    weight_decay: float = Field(0.05, ge=0)
+    warm_up: float = Field(0.03, ge=0, lt=1)
+    average_steps: int = Field(500, ge=1)
+    validations: int = Field(10, ge=1)
+    time_share: float = Field(1, gt=0)
+
+
+class Patches(Settings):
+    """The size of the training patches, up to the share `until` of the schedule."""
+
+    rows: int = Field(ge=32, multiple_of=32)
+    columns: int = Field(ge=32, multiple_of=32)
+    batch: int = Field(ge=2)
+    until: float = Field(1, gt=0, le=1)
+
+
+class Stage(Settings):
+    """What every network's training has."""
+
+    encoder: str
+    pretrained: bool = True
+    augmentation: Augmentation = Augmentation()
+    schedule: Schedule
+
+
+class HeatmapStage(Stage):
+    """`on_mass` is the share of patches that are placed over a mass."""
+
+    inference: HeatmapSettings = HeatmapSettings()
+    patches: tuple[Patches, ...] = Field(min_length=1)
+    on_mass: float = Field(0.55, ge=0, le=1)
+
+
+class ExaminerStage(Stage):
+    """`traits` maps manifest columns to the terms in them that serve as extra targets.
+
+    `loose_outlines` names data sets (a manifest's folder) whose outlines count for less.
+    """
+
+    inference: ExaminerSettings = ExaminerSettings()
+    batch: int = Field(32, ge=2)
+    on_mass: float = Field(0.5, gt=0, le=1)
+    traits: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    loose_outlines: tuple[str, ...] = ()
+
+
+class Recipe(Settings):
+    """A manifest with no `val` rows gives the share `hold_out` of its patients to validation."""
+
+    name: str
+    framing: Framing = Framing()
+    hold_out: float = Field(0.15, ge=0, lt=1)
+    marks_per_clear_image: float = Field(0.4, gt=0)
+    detector: HeatmapStage
+    examiner: ExaminerStage | None = None
+
+
+def read_recipe(name_or_path: str | Path) -> Recipe:
+    """A built-in recipe by name, or a TOML file."""
+    built_in = {path.stem: path for path in sorted(BUILT_IN.glob("*.toml"))}
+    path = built_in.get(str(name_or_path), Path(name_or_path))
+    if not path.is_file():
+        raise UsageError(
+            f"{name_or_path}: no such recipe. Give a TOML file or one of: {', '.join(built_in)}."
+        )
+    try:
+        return Recipe.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except UnicodeDecodeError:
+        raise UsageError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path}: this is not valid TOML: {error}") from None
+    except ValidationError as error:
+        raise UsageError(f"{path}: {faults(error)}") from None

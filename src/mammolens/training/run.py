@@ -1,0 +1,165 @@
+"""A training run: from a recipe and manifests to a model folder, resumable at any point."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import torch
+from pydantic import TypeAdapter
+
+from mammolens.analysis.card import ModelCard
+from mammolens.analysis.heatmap import HeatmapDetector
+from mammolens.analysis.model_folder import find_model, load_network, write_card
+from mammolens.analysis.runtime import Runtime
+from mammolens.atomic import write_whole
+from mammolens.errors import UsageError
+from mammolens.training.checkpoint import Position, read_position
+from mammolens.training.curves import write_curves
+from mammolens.training.division import divide
+from mammolens.training.examiner_task import ExaminerTask
+from mammolens.training.examples import Example, prepare_examples
+from mammolens.training.export import export_network, load_weights
+from mammolens.training.fit import Fitting
+from mammolens.training.hardware import Hardware, hardware
+from mammolens.training.heatmap_task import HeatmapTask
+from mammolens.training.mining import Marks, mine
+from mammolens.training.recipe import Recipe, Stage
+from mammolens.training.task import Task
+
+Item = TypeVar("Item")
+
+Watcher = Callable[[str, float, str], None]
+"""Told the step of work, the share of it that is done, and its latest figures."""
+
+_MARKER = "recipe.json"
+_PREDICTION_ONLY = {"mirrors", "candidates", "score_share", "malignancy_share", "outline_share"}
+
+
+@dataclass(frozen=True, slots=True)
+class Training:
+    """`start_from` is a model to fine-tune, or "shipped". `minutes` replaces the recipe's steps."""
+
+    recipe: Recipe
+    manifests: Sequence[Path]
+    folder: Path
+    minutes: float | None = None
+    seed: int = 0
+    start_from: str | Path | None = None
+    device: str = "auto"
+    watch: Watcher = lambda work, done, figures: None
+
+    def run(self) -> Path:
+        """Train, or go on where an earlier call stopped. Returns the model folder."""
+        if self.folder.exists() and any(self.folder.iterdir()):
+            if not (self.folder / _MARKER).exists():
+                raise UsageError(f"{self.folder}: it holds other files. Choose an empty folder.")
+        train_cases, val_cases = divide(self.manifests, self.recipe.hold_out)
+        with hardware(self.device) as machine:
+            if machine.rank:
+                machine.agree(0)
+            write_whole(self.folder / _MARKER, self.recipe.model_dump_json(indent=1))
+            cases = train_cases + val_cases
+            framed = prepare_examples(cases, self.recipe.framing, self.folder / "cache")
+            examples = list(self._counted("Framing images", framed, len(cases)))
+            if not machine.rank:
+                machine.agree(0)
+            train, val = examples[: len(train_cases)], examples[len(train_cases) :]
+            stage = self.recipe.detector
+            self._train("detector", stage, HeatmapTask(stage, train, val), examples, machine)
+            if second := self.recipe.examiner:
+                task = ExaminerTask(second, train, val, self._marks(examples, machine))
+                self._train("examiner", second, task, examples, machine)
+            if not machine.rank:
+                self._finish(train, val)
+        return self.folder / "model"
+
+    def _train(
+        self, name: str, stage: Stage, task: Task, examples: list[Example], machine: Hardware
+    ) -> None:
+        checkpoint = self.folder / f"{name}.safetensors"
+        exported = self.folder / "model" / f"{name}.onnx"
+        resumed = read_position(checkpoint).step > 0
+        self._claim(name, stage, examples, resumed)
+        if resumed and exported.exists():
+            return
+        torch.manual_seed(self.seed)
+        network = task.network(stage.pretrained and not resumed and self.start_from is None)
+        if self.start_from is not None and not resumed:
+            load_weights(network, find_model(self.start_from) / exported.name)
+        drawn = 0
+
+        def watch(position: Position) -> None:
+            nonlocal drawn
+            if len(position.history) > drawn:
+                drawn = len(position.history)
+                write_curves(position.history, self.folder / f"{name}-curves")
+            self.watch(f"Training the {name}", position.progress, _figures(position))
+
+        fitting = Fitting(
+            task, stage.schedule, checkpoint, machine, self.seed, self._seconds(stage)
+        )
+        average = fitting.fit(network, watch)
+        if not machine.rank:
+            self.watch(f"Exporting the {name}", 0, "")
+            export_network(average, *task.signature(), exported)
+            self.watch(f"Exporting the {name}", 1, "")
+
+    def _claim(self, name: str, stage: Stage, examples: list[Example], resumed: bool) -> None:
+        """Record what a checkpoint is trained with, and refuse to go on with anything else."""
+        rows = [(e.file.name, e.case.split, [m.diagnosis for m in e.case.masses]) for e in examples]
+        now = {
+            "recipe": stage.model_dump(mode="json", exclude={"inference": _PREDICTION_ONLY}),
+            "data or framing": hashlib.sha256(repr(rows).encode()).hexdigest(),
+            "seed": self.seed,
+            "starting model": self.start_from and str(self.start_from),
+        }
+        path = self.folder / f"{name}.json"
+        before = json.loads(path.read_bytes()) if resumed and path.exists() else now
+        if changed := [key for key in now if now[key] != before.get(key)]:
+            raise UsageError(
+                f"{self.folder}: its {name} was begun with another {' and '.join(changed)}. "
+                "Repeat the first command to go on, or choose a new folder."
+            )
+        write_whole(path, json.dumps(now, indent=1))
+
+    def _seconds(self, stage: Stage) -> float | None:
+        stages = filter(None, (self.recipe.detector, self.recipe.examiner))
+        share = stage.schedule.time_share / sum(each.schedule.time_share for each in stages)
+        return self.minutes and 60 * self.minutes * share
+
+    def _marks(self, examples: list[Example], machine: Hardware) -> Marks:
+        path = self.folder / "marks.json"
+        if not machine.rank and not path.exists():
+            # One pass without mirrors is quicker, and its extra slips are worth learning from.
+            wide = self.recipe.detector.inference.model_copy(update={"mirrors": 1, "candidates": 8})
+            network = load_network(self.folder / "model", "detector", Runtime())
+            counted = self._counted("Mining false marks", examples, len(examples))
+            write_whole(path, json.dumps(mine(HeatmapDetector(network, wide), counted)))
+        machine.agree(0)
+        return TypeAdapter(Marks).validate_json(path.read_bytes())
+
+    def _finish(self, train: list[Example], val: list[Example]) -> None:
+        recipe = self.recipe
+        card = ModelCard(
+            name=recipe.name,
+            framing=recipe.framing,
+            detector=recipe.detector.inference,
+            examiner=recipe.examiner and recipe.examiner.inference,
+        )
+        write_card(self.folder / "model", card)
+
+    def _counted(self, work: str, items: Iterable[Item], total: int) -> Iterator[Item]:
+        for done, item in enumerate(items, 1):
+            yield item
+            self.watch(work, done / total, "")
+
+
+def _figures(position: Position) -> str:
+    if not position.history:
+        return ""
+    last = position.history[-1]
+    shown = (f"{key} {last[key]:.3f}" for key in ("val_loss", "val_dice") if key in last)
+    return f"step {last['step']:.0f}: {', '.join(shown)}"
