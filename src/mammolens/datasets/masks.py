@@ -3,11 +3,55 @@
 from pathlib import Path
 
 import cv2
+import numpy as np
+from PIL import Image
 
+from mammolens.atomic import write_whole
+from mammolens.errors import MammolensError
 from mammolens.mammogram import Pixels
+
+_HIGHEST_LABEL = 32
 
 
 def read_mask(path: Path) -> Pixels:
-    """A boolean mask, from a picture of 0/1 or 0/255."""
-    mask = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
-    return mask > mask.max() / 2
+    """A boolean mask, from a picture of 0/1, of 0/255 or of numbered masses."""
+    return read_labels(path) > 0
+
+
+def read_labels(path: Path) -> Pixels:
+    """0 for the background. Masses keep their numbers if the picture has any, or else are 1."""
+    try:
+        with Image.open(path) as picture:
+            values = _values(picture)
+    except FileNotFoundError:
+        raise MammolensError(f"{path}: this mask is missing. Correct its path.") from None
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        raise MammolensError(
+            f"{path}: this mask cannot be read as a picture. Save it as a PNG file, or convert it "
+            "with: mammolens data import folder"
+        ) from None
+    return as_labels(values)
+
+
+def as_labels(values: Pixels) -> Pixels:
+    """Small whole numbers are labels. Anything else is cut at half its peak: JPEG blurs edges."""
+    peak = values.max()
+    if 0 <= peak <= _HIGHEST_LABEL and (values.dtype.kind != "f" or not (values % 1).any()):
+        labels: Pixels = np.maximum(values, 0).astype(np.uint8)
+    else:
+        labels = (values > peak / 2).view(np.uint8)
+    return labels
+
+
+def write_mask(path: Path, mask: Pixels) -> None:
+    """Write a PNG of 0 and 255."""
+    write_whole(path, cv2.imencode(".png", (mask > 0).view(np.uint8) * 255)[1].tobytes())
+
+
+def _values(picture: Image.Image) -> Pixels:
+    if len(picture.getbands()) == 1:
+        return np.asarray(picture)
+    *colours, alpha = (np.asarray(band) for band in picture.convert("RGBA").split())
+    # A drawing program's layer is transparent where nothing was drawn, in whatever colour.
+    values: Pixels = alpha if alpha.min() == 0 < alpha.max() else np.maximum.reduce(colours)
+    return values
