@@ -1,5 +1,6 @@
 """Results as DICOM objects that join the source's study. Writing them needs the `pacs` extra."""
 
+import warnings
 from collections.abc import Collection
 from pathlib import Path
 
@@ -28,8 +29,10 @@ def write_dicom_results(
     from mammolens.outputs.dicom.objects import build_objects
 
     written = []
-    for kind, dataset in build_objects(source, result, mammogram, kinds, model):
-        written.append(stem.with_name(f"{stem.name}.{kind}.dcm"))
-        with replacing(written[-1]) as partial:
-            dataset.save_as(partial, enforce_file_format=True)
+    # pydicom's warnings quote the header, patient and all.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        for kind, dataset in build_objects(source, result, mammogram, kinds, model):
+            written.append(stem.with_name(f"{stem.name}.{kind}.dcm"))
+            with replacing(written[-1]) as partial:
+                dataset.save_as(partial, enforce_file_format=True)
     return written
