@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -33,3 +34,16 @@ def cli():
         return subprocess.run(command, capture_output=True, text=True, timeout=900, **options)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def program():
+    """The path of a program that pip cannot install. Without it a test skips, but not in CI."""
+
+    def find(name):
+        path = shutil.which(name) or shutil.which(name, path="/usr/sbin")
+        if path is None:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+        return path
+
+    return find

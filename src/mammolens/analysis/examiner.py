@@ -52,7 +52,7 @@ class Examiner:
 
 
 def close_up(box: Box, settings: ExaminerSettings, pose: Affine | None = None) -> Affine:
-    """The map from the view to the crop round a box. The margin keeps small masses looking small."""
+    """The map from the view to the crop round a box. Its margin keeps small masses small."""
     span = settings.context * max(box[2] - box[0], box[3] - box[1]) + settings.margin
     zoom = Affine.scale(settings.side / span, settings.side / span)
     return centred_on(centre(box), pose.then(zoom) if pose else zoom, (settings.side,) * 2)

@@ -51,7 +51,10 @@ def write_card(folder: Path, card: ModelCard) -> None:
 
 def model_version(folder: Path) -> str:
     """The model's name and a digest that changes with its weights or its settings."""
-    card = read_card(folder)
+    return _version(folder, read_card(folder))
+
+
+def _version(folder: Path, card: ModelCard) -> str:
     digest = hashlib.sha256(card.model_dump_json().encode())
     for path in sorted(folder.glob("*.onnx")):
         digest.update(path.read_bytes())
@@ -62,13 +65,17 @@ def load_model(
     model: str | Path | None = None, device: str = "cpu", threads: int | None = None
 ) -> Analyser:
     """Load a model folder, a finished training run, or by default the shipped model."""
-    folder, runtime = find_model(model), Runtime(device, threads)
-    card = read_card(folder)
+    folder = find_model(model)
+    return assemble(folder, read_card(folder), Runtime(device, threads))
+
+
+def assemble(folder: Path, card: ModelCard, runtime: Runtime) -> Analyser:
+    """The folder's networks, run as the card says."""
     detector = HeatmapDetector(load_network(folder, "detector", runtime), card.detector)
     examiner = None
     if card.examiner:
         examiner = Examiner(load_network(folder, "examiner", runtime), card.examiner)
-    return Analyser(card, model_version(folder), detector, examiner)
+    return Analyser(card, _version(folder, card), detector, examiner)
 
 
 def load_network(folder: Path, stage: str, runtime: Runtime) -> Network:

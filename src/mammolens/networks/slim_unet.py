@@ -1,9 +1,10 @@
 """A pretrained timm encoder under a thin U-Net decoder that stops at stride 4."""
 
-import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+from mammolens.networks.encoders import create_encoder
 
 _WIDTHS = (96, 64, 32)
 
@@ -18,16 +19,10 @@ class SlimUNet(nn.Module):
         super().__init__()
         # TensorFlow's padding depends on the image's size, which costs a copy at every stride.
         padding = {"pad_type": ""} if encoder.startswith("tf_") else {}
-        self.encoder = timm.create_model(
-            encoder,
-            pretrained=pretrained,
-            features_only=True,
-            in_chans=1,
-            out_indices=(-4, -3, -2, -1),
-            drop_path_rate=drop_path,
-            **padding,  # type: ignore[arg-type]
+        self.encoder = create_encoder(
+            encoder, pretrained, out_indices=(-4, -3, -2, -1), drop_path_rate=drop_path, **padding
         )
-        *skips, self.deep_width = self.encoder.feature_info.channels()  # type: ignore[operator, union-attr]
+        *skips, self.deep_width = self.encoder.feature_info.channels()
         self.narrow = _convolution(self.deep_width, 128, 1)
         self.blocks = nn.ModuleList(
             nn.Sequential(_convolution(below + skip, width, 1), _convolution(width, width, 3))

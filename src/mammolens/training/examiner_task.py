@@ -143,7 +143,7 @@ class ExaminerTask:
 
 
 def _spots(examples: Sequence[Example], marks: Marks) -> Iterator[_Spot]:
-    """Each mass with its true box and the marks that hit it, and each mark that is clearly false."""
+    """Each mass with its true box and the marks that hit it, and each clearly false mark."""
     for example, found in zip(examples, marks, strict=True):
         for index, true in enumerate(example.boxes):
             hits = [box for _, box in found if box_iou(box, true) >= _HIT_IOU]

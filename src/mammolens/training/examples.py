@@ -44,7 +44,8 @@ def prepare_examples(
 
 
 def _prepare(data_set: str, case: Case, framing: Framing, cache: Path) -> Example:
-    file = cache / f"{_key(case, framing)}.npy"
+    sources = [case.image, *(mass.mask for mass in case.masses if mass.mask)]
+    file = cache / f"{state_key(sources, [mass.box for mass in case.masses], framing)}.npy"
     if not file.exists():
         with replacing(file) as partial:
             np.save(partial, _planes(case, framing))
@@ -52,11 +53,10 @@ def _prepare(data_set: str, case: Case, framing: Framing, cache: Path) -> Exampl
     return Example(case, data_set, file, tuple(mask_box(mask > 127) for mask in masks))
 
 
-def _key(case: Case, framing: Framing) -> str:
-    files = [case.image, *(mass.mask for mass in case.masses if mass.mask)]
+def state_key(files: Sequence[Path], *settings: object) -> str:
+    """A name for what is made from these files, which changes when one of them does."""
     states = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-    boxes = [mass.box for mass in case.masses]
-    return hashlib.sha256(repr((states, boxes, framing)).encode()).hexdigest()[:24]
+    return hashlib.sha256(repr((states, *settings)).encode()).hexdigest()[:24]
 
 
 def _planes(case: Case, framing: Framing) -> Pixels:

@@ -40,6 +40,15 @@ class Hardware:
         distributed.all_reduce(shared := shared.to(self.device))
         return shared.item()
 
+    @contextmanager
+    def first_alone(self) -> Iterator[None]:
+        """Rank 0 goes through first, so that the others find what it has cached."""
+        if self.rank:
+            self.agree(0)
+        yield
+        if not self.rank:
+            self.agree(0)
+
 
 @contextmanager
 def hardware(device: str = "auto") -> Iterator[Hardware]:

@@ -1,5 +1,6 @@
 """A recipe: the TOML file that says what to train and how."""
 
+import math
 import tomllib
 from pathlib import Path
 
@@ -27,6 +28,7 @@ class Schedule(Settings):
     """AdamW with a warm-up and a cosine decay, and a running average of the weights.
 
     Under a time limit the stages divide the minutes in proportion to their `time_share`.
+    Fine-tuning takes the share `fine_tuning` of the steps and of the rate.
     """
 
     steps: int = Field(ge=1)
@@ -36,6 +38,14 @@ class Schedule(Settings):
     average_steps: int = Field(500, ge=1)
     validations: int = Field(10, ge=1)
     time_share: float = Field(1, gt=0)
+    fine_tuning: float = Field(0.15, gt=0, le=1)
+
+    def for_fine_tuning(self) -> "Schedule":
+        steps, rate = (
+            math.ceil(self.steps * self.fine_tuning),
+            self.learning_rate * self.fine_tuning,
+        )
+        return self.model_copy(update={"steps": steps, "learning_rate": rate})
 
 
 class Patches(Settings):

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -10,23 +11,25 @@ from typing import TypeVar
 import torch
 from pydantic import TypeAdapter
 
-from mammolens.analysis.card import ModelCard
 from mammolens.analysis.heatmap import HeatmapDetector
-from mammolens.analysis.model_folder import find_model, load_network, write_card
+from mammolens.analysis.model_folder import CARD, find_model, load_network, read_card
 from mammolens.analysis.runtime import Runtime
 from mammolens.atomic import write_whole
+from mammolens.datasets.checks import fingerprint_files, refuse_leaks
 from mammolens.errors import UsageError
 from mammolens.training.checkpoint import Position, read_position
 from mammolens.training.curves import write_curves
-from mammolens.training.division import divide
+from mammolens.training.division import Division, divide
 from mammolens.training.examiner_task import ExaminerTask
-from mammolens.training.examples import Example, prepare_examples
+from mammolens.training.examples import Example, prepare_examples, state_key
 from mammolens.training.export import export_network, load_weights
+from mammolens.training.finishing import finish, uncalibrated_card
 from mammolens.training.fit import Fitting
 from mammolens.training.hardware import Hardware, hardware
 from mammolens.training.heatmap_task import HeatmapTask
 from mammolens.training.mining import Marks, mine
 from mammolens.training.recipe import Recipe, Stage
+from mammolens.training.run_folder import changes, keep, occupied
 from mammolens.training.task import Task
 
 Item = TypeVar("Item")
@@ -34,7 +37,6 @@ Item = TypeVar("Item")
 Watcher = Callable[[str, float, str], None]
 """Told the step of work, the share of it that is done, and its latest figures."""
 
-_MARKER = "recipe.json"
 _PREDICTION_ONLY = {"mirrors", "candidates", "score_share", "malignancy_share", "outline_share"}
 
 
@@ -53,28 +55,46 @@ class Training:
 
     def run(self) -> Path:
         """Train, or go on where an earlier call stopped. Returns the model folder."""
-        if self.folder.exists() and any(self.folder.iterdir()):
-            if not (self.folder / _MARKER).exists():
-                raise UsageError(f"{self.folder}: it holds other files. Choose an empty folder.")
-        train_cases, val_cases = divide(self.manifests, self.recipe.hold_out)
-        with hardware(self.device) as machine:
-            if machine.rank:
-                machine.agree(0)
-            write_whole(self.folder / _MARKER, self.recipe.model_dump_json(indent=1))
-            cases = train_cases + val_cases
-            framed = prepare_examples(cases, self.recipe.framing, self.folder / "cache")
-            examples = list(self._counted("Framing images", framed, len(cases)))
-            if not machine.rank:
-                machine.agree(0)
-            train, val = examples[: len(train_cases)], examples[len(train_cases) :]
+        parent = read_card(find_model(self.start_from)) if self.start_from else None
+        division = divide(self.manifests, self.recipe.hold_out)
+        with (
+            hardware(self.device) as machine,
+            nullcontext() if machine.rank else occupied(self.folder),
+        ):
+            with machine.first_alone():
+                fingerprints = self._fingerprints(division)
+                refuse_leaks(division.manifests, fingerprints)
+                train, val = (self._examples(division, split) for split in ("train", "val"))
             stage = self.recipe.detector
-            self._train("detector", stage, HeatmapTask(stage, train, val), examples, machine)
+            self._train("detector", stage, HeatmapTask(stage, train, val), train + val, machine)
             if second := self.recipe.examiner:
-                task = ExaminerTask(second, train, val, self._marks(examples, machine))
-                self._train("examiner", second, task, examples, machine)
-            if not machine.rank:
-                self._finish(train, val)
-        return self.folder / "model"
+                with machine.first_alone():
+                    task = ExaminerTask(second, train, val, self._marks(train + val))
+                self._train("examiner", second, task, train + val, machine)
+            model, record = self.folder / "model", self.folder / "recipe.json"
+            recipe = self.recipe.model_dump(mode="json")
+            if not machine.rank and (changes(record, recipe) or not (model / CARD).exists()):
+                cases = [example.case for example in val]
+                images = self._counted("Calibrating", (case.image for case in cases), len(cases))
+                card = uncalibrated_card(self.recipe, division, fingerprints, parent)
+                finish(model, card, self.recipe, cases, images)
+                keep(record, recipe)
+        return model
+
+    def _fingerprints(self, division: Division) -> dict[Path, str]:
+        """Those of the test images too, which are read for this alone."""
+        images = [c.image for cases in division.manifests.values() for c in cases]
+        images = [image for image in images if image.is_file()]
+        path = self.folder / "cache" / f"{state_key(images)}.json"
+        if not path.exists():
+            codes = self._counted("Checking for leaks", fingerprint_files(images), len(images))
+            write_whole(path, json.dumps({str(image): code for image, code in codes}))
+        return {Path(image): code for image, code in json.loads(path.read_bytes()).items()}
+
+    def _examples(self, division: Division, split: str) -> list[Example]:
+        cases = division.used_for(split)
+        framed = prepare_examples(cases, self.recipe.framing, self.folder / "cache")
+        return list(self._counted(f"Framing {split} images", framed, len(cases)))
 
     def _train(
         self, name: str, stage: Stage, task: Task, examples: list[Example], machine: Hardware
@@ -98,9 +118,8 @@ class Training:
                 write_curves(position.history, self.folder / f"{name}-curves")
             self.watch(f"Training the {name}", position.progress, _figures(position))
 
-        fitting = Fitting(
-            task, stage.schedule, checkpoint, machine, self.seed, self._seconds(stage)
-        )
+        schedule = stage.schedule.for_fine_tuning() if self.start_from else stage.schedule
+        fitting = Fitting(task, schedule, checkpoint, machine, self.seed, self._seconds(stage))
         average = fitting.fit(network, watch)
         if not machine.rank:
             self.watch(f"Exporting the {name}", 0, "")
@@ -110,46 +129,34 @@ class Training:
     def _claim(self, name: str, stage: Stage, examples: list[Example], resumed: bool) -> None:
         """Record what a checkpoint is trained with, and refuse to go on with anything else."""
         rows = [(e.file.name, e.case.split, [m.diagnosis for m in e.case.masses]) for e in examples]
-        now = {
+        now: dict[str, object] = {
             "recipe": stage.model_dump(mode="json", exclude={"inference": _PREDICTION_ONLY}),
             "data or framing": hashlib.sha256(repr(rows).encode()).hexdigest(),
             "seed": self.seed,
             "starting model": self.start_from and str(self.start_from),
         }
         path = self.folder / f"{name}.json"
-        before = json.loads(path.read_bytes()) if resumed and path.exists() else now
-        if changed := [key for key in now if now[key] != before.get(key)]:
+        if resumed and (changed := changes(path, now)):
             raise UsageError(
                 f"{self.folder}: its {name} was begun with another {' and '.join(changed)}. "
                 "Repeat the first command to go on, or choose a new folder."
             )
-        write_whole(path, json.dumps(now, indent=1))
+        keep(path, now)
 
     def _seconds(self, stage: Stage) -> float | None:
         stages = filter(None, (self.recipe.detector, self.recipe.examiner))
         share = stage.schedule.time_share / sum(each.schedule.time_share for each in stages)
         return self.minutes and 60 * self.minutes * share
 
-    def _marks(self, examples: list[Example], machine: Hardware) -> Marks:
+    def _marks(self, examples: list[Example]) -> Marks:
         path = self.folder / "marks.json"
-        if not machine.rank and not path.exists():
+        if not path.exists():
             # One pass without mirrors is quicker, and its extra slips are worth learning from.
             wide = self.recipe.detector.inference.model_copy(update={"mirrors": 1, "candidates": 8})
             network = load_network(self.folder / "model", "detector", Runtime())
             counted = self._counted("Mining false marks", examples, len(examples))
             write_whole(path, json.dumps(mine(HeatmapDetector(network, wide), counted)))
-        machine.agree(0)
         return TypeAdapter(Marks).validate_json(path.read_bytes())
-
-    def _finish(self, train: list[Example], val: list[Example]) -> None:
-        recipe = self.recipe
-        card = ModelCard(
-            name=recipe.name,
-            framing=recipe.framing,
-            detector=recipe.detector.inference,
-            examiner=recipe.examiner and recipe.examiner.inference,
-        )
-        write_card(self.folder / "model", card)
 
     def _counted(self, work: str, items: Iterable[Item], total: int) -> Iterator[Item]:
         for done, item in enumerate(items, 1):

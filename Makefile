@@ -1,0 +1,29 @@
+# Both commands make .venv and install what they need into it.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --editable
+
+.PHONY: demo test lint
+
+demo: .venv/plain-installed
+	$(BIN)/mammolens demo
+
+test: .venv/dev-installed
+	$(BIN)/pytest
+
+lint: .venv/dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+
+.venv/plain-installed: pyproject.toml | $(BIN)/uv
+	$(INSTALL) .
+	touch $@
+
+.venv/dev-installed: pyproject.toml | $(BIN)/uv
+	$(INSTALL) ".[dev]"
+	touch $@

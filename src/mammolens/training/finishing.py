@@ -1,0 +1,47 @@
+"""The last step of a run: the model's card, calibrated on the validation images."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
+from pathlib import Path
+
+from mammolens.analysis.card import ModelCard, TrainingData
+from mammolens.analysis.model_folder import assemble, write_card
+from mammolens.analysis.runtime import Runtime
+from mammolens.datasets.case import Case
+from mammolens.evaluation.calibration import fit_calibration
+from mammolens.imaging.reading import read_mammogram
+from mammolens.training.division import Division
+from mammolens.training.recipe import Recipe
+
+
+def uncalibrated_card(
+    recipe: Recipe, division: Division, fingerprints: Mapping[Path, str], parent: ModelCard | None
+) -> ModelCard:
+    """A fine-tuned model starts from its parent's calibration, and remembers its data too."""
+    data = list(parent.data) if parent else []
+    for role in ("train", "val"):
+        for name, named in groupby(division.used_for(role), key=lambda pair: pair[0]):
+            cases = [case for _, case in named]
+            codes = tuple(sorted(fingerprints[case.image] for case in cases))
+            masses = sum(len(case.masses) for case in cases)
+            data.append(TrainingData(name=name, role=role, masses=masses, fingerprints=codes))
+    return ModelCard.model_validate(
+        {
+            **dict(parent or {}),
+            "name": recipe.name,
+            "framing": recipe.framing,
+            "detector": recipe.detector.inference,
+            "examiner": recipe.examiner and recipe.examiner.inference,
+            "data": data,
+        }
+    )
+
+
+def finish(
+    folder: Path, card: ModelCard, recipe: Recipe, cases: Sequence[Case], images: Iterable[Path]
+) -> None:
+    """Calibrate the exported networks just as they will run. `images` are those of `cases`."""
+    analyser = assemble(folder, card, Runtime())
+    masses = (analyser.analyse(read_mammogram(image)) for image in images)
+    limit = recipe.marks_per_clear_image
+    write_card(folder, fit_calibration(card, cases, masses, marks_per_clear_image=limit))
