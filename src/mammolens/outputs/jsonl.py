@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -14,8 +15,13 @@ from mammolens.settings import faults
 _RESULT = TypeAdapter(Result)
 
 
-def to_line(result: Result) -> str:
-    return json.dumps(asdict(result), allow_nan=False) + "\n"
+def to_line(result: Result, **further: str | None) -> str:
+    return json.dumps(_by_name(result) | further, default=_by_name, allow_nan=False) + "\n"
+
+
+def _by_name(value: Any) -> dict[str, Any]:
+    """One level of `asdict`, which would copy every point of every outline."""
+    return {field.name: getattr(value, field.name) for field in fields(value)}
 
 
 def read_results(path: Path) -> Iterator[Result]:

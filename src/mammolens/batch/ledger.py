@@ -1,0 +1,208 @@
+"""What an output folder has been asked for, so that an interrupted run can go on.
+
+results.jsonl alone says what is done. run.sqlite holds the settings, and each input with its size
+and time of change. Its lock, which ends with the process, keeps a second run out.
+"""
+
+import hashlib
+import json
+import os
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from mammolens.atomic import replacing
+from mammolens.batch.layout import Layout
+from mammolens.errors import MammolensError, UsageError
+from mammolens.outputs.jsonl import from_line
+from mammolens.result import Result
+
+RUN_FORMAT = 1
+
+_CLUTTER = ("Thumbs.db", "desktop.ini", "lost+found")
+_SCHEMA = (
+    "CREATE TABLE settings (json TEXT)",
+    "CREATE TABLE inputs (source BLOB UNIQUE, place BLOB, stamp TEXT)",
+    "CREATE INDEX by_place ON inputs (place)",
+    f"PRAGMA user_version = {RUN_FORMAT}",
+)
+_ELSEWHERE = "Choose another output folder."
+
+
+@contextmanager
+def open_ledger(layout: Layout) -> Iterator["Ledger"]:
+    """Take a folder that is new, empty or an earlier run's, and hold it."""
+    folder = layout.folder
+    folder.mkdir(parents=True, exist_ok=True)
+    if not layout.ledger.exists():
+        for path in folder.iterdir():
+            if not path.name.startswith((".", layout.ledger.name)) and path.name not in _CLUTTER:
+                raise UsageError(f"{folder}: this holds other files ({path.name}). {_ELSEWHERE}")
+    try:
+        with closing(sqlite3.connect(layout.ledger, timeout=1, isolation_level=None)) as database:
+            database.execute("PRAGMA locking_mode = EXCLUSIVE")
+            database.execute("BEGIN EXCLUSIVE")
+            yield Ledger(layout, database)
+    except sqlite3.Error as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+            raise UsageError(f"{folder}: another run is writing here. {_ELSEWHERE}") from None
+        raise MammolensError(
+            f"{layout.ledger}: {error}. Free some space, or choose another folder."
+        ) from None
+
+
+class Ledger:
+    """`counts` holds the number of results for each verdict, and for each status of failure."""
+
+    def __init__(self, layout: Layout, database: sqlite3.Connection) -> None:
+        self._layout, self._database = layout, database
+        self.counts: Counter[str] = Counter()
+        (stored,) = database.execute("PRAGMA user_version").fetchone()
+        if stored > RUN_FORMAT:
+            raise UsageError(
+                f"{layout.ledger}: a newer mammolens began this run. Upgrade to go on."
+            )
+        if not stored:
+            for statement in _SCHEMA:
+                database.execute(statement)
+
+    def plan(self, settings: Mapping[str, object], sources: Iterable[str]) -> list[str]:
+        """The files still to do: new, changed, failed or not reached. Their old results go."""
+        self._adopt(settings)
+        self._match(sources)
+        run, kept = self._database.execute, 0
+        for line, result in self._lines():
+            kept += len(line) if self._keeps(result) else 0
+        self._refuse_to_abandon()
+        if not self._layout.results.exists() or kept != self._layout.results.stat().st_size:
+            self._rewrite()
+        for (source,) in run("SELECT source FROM inputs JOIN now ON id = inputs.rowid WHERE redo"):
+            self._layout.discard(os.fsdecode(source))
+        # Only now that no old result is left may a changed file's new stamp be stored.
+        run(
+            "REPLACE INTO inputs (rowid, source, place, stamp) "
+            "SELECT id, given, new_place, new_stamp FROM now WHERE NOT kept AND given NOT NULL"
+        )
+        run("COMMIT")
+        rows = run(
+            "SELECT source FROM inputs JOIN now ON id = inputs.rowid WHERE NOT kept ORDER BY id"
+        )
+        return [os.fsdecode(source) for (source,) in rows]
+
+    def append(self, result: Result, line: str) -> None:
+        """Add a whole line, or nothing."""
+        with self._layout.results.open("ab", buffering=0) as file:
+            before, rest = file.tell(), line.encode()
+            try:
+                while rest:
+                    rest = rest[file.write(rest) :]
+            except BaseException:
+                file.truncate(before)
+                raise
+        self.counts[result.verdict or result.status] += 1
+
+    def _adopt(self, settings: Mapping[str, object]) -> None:
+        run, results = self._database.execute, self._layout.results
+        text, earlier = json.dumps(settings), run("SELECT json FROM settings").fetchone()
+        if results.exists() and results.stat().st_size:
+            before = json.loads(earlier[0]) if earlier else {}
+            for name, value in json.loads(text).items():
+                if before.get(name) != value:
+                    raise UsageError(
+                        f"{self._layout.folder}: this holds a run with another {name} "
+                        f"({before.get(name) or 'none'}, not {value or 'none'}). "
+                        "Give the same again, or choose another output folder."
+                    )
+        else:
+            # With no result to lose, a mistyped command may be put right.
+            run("DELETE FROM inputs")
+            run("DELETE FROM settings")
+            run("INSERT INTO settings VALUES (?)", (text,))
+
+    def _match(self, sources: Iterable[str]) -> None:
+        """Find each source among the earlier inputs, however its path is spelt."""
+        run = self._database.execute
+        run(
+            "CREATE TEMP TABLE now (id INTEGER PRIMARY KEY, redo, kept DEFAULT 0, "
+            "given, new_place, new_stamp)"
+        )
+        run("INSERT INTO now (id, redo) SELECT rowid, 1 FROM inputs")
+        for source in sources:
+            given, place, stamp = os.fsencode(source), _place(source), _stamp(source)
+            known = run(
+                "SELECT rowid FROM inputs WHERE source = :given OR place = :place "
+                "ORDER BY source = :given DESC",
+                {"given": given, "place": place},
+            ).fetchone()
+            if not known:
+                known = (
+                    run("INSERT INTO inputs VALUES (?, ?, ?)", (given, place, stamp)).lastrowid,
+                )
+                run("INSERT INTO now (id, redo) VALUES (?, 0)", known)
+            run(
+                "UPDATE now SET given = ?, new_place = ?, new_stamp = ? "
+                "WHERE id = ? AND given IS NULL",
+                (given, place, stamp, *known),
+            )
+
+    def _lines(self) -> Iterator[tuple[bytes, Result]]:
+        """A line that a crash tore is left out, so that its file is analysed again."""
+        if self._layout.results.exists():
+            with self._layout.results.open("rb") as file:
+                for line in file:
+                    with suppress(MammolensError):
+                        if line.endswith(b"\n"):
+                            yield line, from_line(line, "")
+
+    def _keeps(self, result: Result) -> bool:
+        """A result stands if its file is not asked for now, or is analysed and has not changed.
+
+        A file that has gone since keeps its result too.
+        """
+        stands = self._database.execute(
+            "UPDATE now SET kept = 1, redo = 0 WHERE NOT kept "
+            "AND id = (SELECT rowid FROM inputs WHERE source = :source) AND (given IS NULL OR :ok "
+            "AND (new_stamp IS NULL OR new_stamp = (SELECT stamp FROM inputs WHERE rowid = id)))",
+            {"source": os.fsencode(result.source), "ok": result.status == "ok"},
+        ).rowcount
+        self.counts[result.verdict or result.status] += stands
+        return bool(stands)
+
+    def _refuse_to_abandon(self) -> None:
+        """Tables over half of an earlier run would call its studies complete.
+
+        Files of that run that have gone since stay on the list, and get a result that says so.
+        """
+        for (source,) in self._database.execute(
+            "SELECT source FROM inputs JOIN now ON id = inputs.rowid "
+            "WHERE given IS NULL AND NOT kept"
+        ):
+            if _stamp(os.fsdecode(source)):
+                raise UsageError(
+                    f"{self._layout.folder}: this holds an unfinished run over other files, such "
+                    f"as {os.fsdecode(source)}. Give those too, or choose another output folder."
+                )
+
+    def _rewrite(self) -> None:
+        self._database.execute("UPDATE now SET kept = 0")
+        self.counts.clear()
+        with replacing(self._layout.results) as partial, partial.open("wb") as file:
+            file.writelines(line for line, result in self._lines() if self._keeps(result))
+            file.flush()
+            os.fsync(file.fileno())
+
+
+def _place(source: str) -> bytes:
+    """The same for a relative and an absolute path. A link is an input of its own."""
+    path = Path(source)
+    return hashlib.sha256(os.fsencode(Path(os.path.realpath(path.parent), path.name))).digest()[:16]
+
+
+def _stamp(source: str) -> str | None:
+    try:
+        status = Path(source).stat()
+    except OSError:
+        return None
+    return f"{status.st_size} {status.st_mtime_ns}"

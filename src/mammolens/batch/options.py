@@ -1,0 +1,41 @@
+"""What a user chooses for a run over many files."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from mammolens.errors import UsageError
+from mammolens.extras import require
+from mammolens.header import Side
+
+DEFAULT_KINDS = ("json", "csv", "masks", "report")
+DICOM_KINDS = ("seg", "sr", "cad-sr", "capture")
+KINDS = (*DEFAULT_KINDS, *DICOM_KINDS)
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """`pixel_mm`, `side` and `view` overrule the headers. `workers` None means every core."""
+
+    model: str | Path | None = None
+    min_score: float | None = None
+    pixel_mm: float | None = None
+    side: Side | None = None
+    view: str | None = None
+    keep_tags: tuple[str, ...] = ()
+    device: str = "cpu"
+    workers: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.min_score is not None and not 0 <= self.min_score <= 1:
+            raise UsageError(f"the lowest score must lie between 0 and 1, not {self.min_score}.")
+
+
+def chosen_kinds(names: Iterable[str]) -> frozenset[str]:
+    """The kinds of output to write. results.jsonl is always one, since resuming rests on it."""
+    kinds = frozenset(names) | {"json"}
+    if unknown := sorted(kinds.difference(KINDS)):
+        raise UsageError(f"cannot write '{unknown[0]}'. Choose from {', '.join(KINDS)}.")
+    if not kinds.issubset(DEFAULT_KINDS):
+        require("pacs")
+    return kinds
