@@ -16,6 +16,7 @@ _COMMANDS = (
     "evaluate",
     "compare",
     "calibrate",
+    "cross-validate",
     "serve",
     "node",
 )
@@ -28,7 +29,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for _name in _COMMANDS:
-    _command = import_module(f"mammolens.cli.{_name}").command
+    _command = import_module(f"mammolens.cli.{_name.replace('-', '_')}").command
     if isinstance(_command, typer.Typer):
         app.add_typer(_command, name=_name)
     else:

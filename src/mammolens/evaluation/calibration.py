@@ -78,6 +78,12 @@ def fit_calibration(
     )
 
 
+def rescored(mass: Mass, before: ModelCard, after: ModelCard) -> float:
+    """The score that a mass which was found with one card gets with another."""
+    old, new = before.score_calibration, after.score_calibration
+    return float(sigmoid(new.slope * (_logit(mass.score) - old.offset) / old.slope + new.offset))
+
+
 def platt(probabilities: Numbers, outcomes: NDArray[np.bool_]) -> Calibration:
     """Logistic regression on the logits, drawn towards changing nothing."""
     if outcomes.all() or not outcomes.any():
