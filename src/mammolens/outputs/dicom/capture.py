@@ -60,6 +60,10 @@ def _draw(subject: Subject, grey: Pixels) -> Pixels:
     picture = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
     rows, columns = grey.shape
     letter = columns / 2 / _LINE_LETTERS
+    # The legend goes over the air, on the darker side of the top.
+    top = grey[: rows // 4 + 1 : 8]
+    right = bool(top[:, columns // 2 :].mean() < top[:, : columns // 2 + 1].mean())
+    _write_legend(picture, subject, letter, right)
     for number, finding in enumerate(subject.findings(), 1):
         points = np.floor(finding.polygon).astype(np.int32)
         cv2.polylines(picture, [points], True, _colour(finding), max(1, round(columns / 700)))
@@ -67,10 +71,6 @@ def _draw(subject: Subject, grey: Pixels) -> Pixels:
         above = y0 - letter > 3 * letter
         corner = min(x0, columns - 4 * letter), y0 - letter if above else y1 + 3 * letter
         _write(picture, str(number), corner, 1.5 * letter, _colour(finding))
-    # The legend goes over the air, on the darker side of the top.
-    top = grey[: rows // 4 + 1 : 8]
-    right = bool(top[:, columns // 2 :].mean() < top[:, : columns // 2 + 1].mean())
-    _write_legend(picture, subject, letter, right)
     return picture
 
 
@@ -79,10 +79,14 @@ def _write_legend(picture: Pixels, subject: Subject, letter: float, right: bool)
     notes = f"{view}  {subject.conclusion()}".strip(), RESEARCH_ONLY, f"Model: {subject.model}"
     lines = [(line, _WHITE) for note in notes for line in textwrap.wrap(note, _LINE_LETTERS)]
     lines += [(_describe(finding), _colour(finding)) for finding in subject.findings()]
+    width = (
+        max(cv2.getTextSize(line, _FONT, letter / 18, 1)[0][0] for line, _ in lines) + 3 * letter
+    )
+    left = max(0, round(picture.shape[1] - width)) if right else 0
+    # A film's label often lies in the same corner.
+    picture[: round(2.2 * letter * (len(lines) + 0.5)), left : left + round(width)] //= 4
     for row, (line, colour) in enumerate(lines, 1):
-        width = cv2.getTextSize(line, _FONT, letter / 18, 1)[0][0]
-        x = picture.shape[1] - width - letter if right else letter
-        _write(picture, line, (x, 2.2 * letter * row), letter, colour)
+        _write(picture, line, (left + letter, 2.2 * letter * row), letter, colour)
 
 
 def _describe(finding: Finding) -> str:

@@ -1,0 +1,69 @@
+"""Keeps the workers fed from the ledger, and records what they return."""
+
+import logging
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
+
+from mammolens.batch.workers import WorkerLostError, Workers
+from mammolens.service.node.job import Job, Outcome
+from mammolens.service.node.ledger import Ledger
+from mammolens.service.node.settings import NodeSettings
+
+_AHEAD = 4
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class _Attempt:
+    job: Job
+    future: Future[Outcome]
+    crashes: int
+
+
+class Analysis:
+    """Images are analysed as they come. Only their results wait for the rest of the study."""
+
+    def __init__(
+        self, settings: NodeSettings, ledger: Ledger, workers: Workers, wake: Callable[[], None]
+    ) -> None:
+        self._settings, self._ledger, self._workers, self._wake = settings, ledger, workers, wake
+        self._running: dict[int, _Attempt] = {}
+
+    def advance(self) -> None:
+        """An image whose result cannot be recorded stays unanalysed, and so is taken up again."""
+        for image_id, attempt in list(self._running.items()):
+            if attempt.future.done():
+                del self._running[image_id]
+                self._collect(attempt)
+        for image in self._ledger.unanalysed(_AHEAD * self._workers.count):
+            if image.id not in self._running:
+                job = Job(self._settings.folder.absolute(), image, self._settings.keep_tags)
+                self._watch(_Attempt(job, self._workers.submit(job.analyse), 0))
+
+    def _watch(self, attempt: _Attempt) -> None:
+        self._running[attempt.job.image.id] = attempt
+        attempt.future.add_done_callback(lambda _: self._wake())
+
+    def _collect(self, attempt: _Attempt) -> None:
+        job = attempt.job
+        try:
+            result, objects = attempt.future.result()
+        except WorkerLostError as lost:
+            # One crash may be the machine's doing. After two the file is not decoded again.
+            if attempt.crashes == 0:
+                return self._watch(_Attempt(job, self._workers.submit(job.analyse), 1))
+            if attempt.crashes == 1:
+                reporting = self._workers.submit(job.report_failure, str(lost))
+                return self._watch(_Attempt(job, reporting, 2))
+            result, objects = job.bare_failure(str(lost))
+        spare = [o.file for o in objects]
+        try:
+            spare = self._ledger.record(job.image, result, objects)
+        finally:
+            for file in spare:
+                (job.folder / file).unlink(missing_ok=True)
+        if result.status != "ok":
+            log.warning("Study %s: %s: %s", result.study, result.source, result.message)
+        return None
