@@ -21,6 +21,7 @@ from mammolens.batch.job import Job, Outcome
 from mammolens.batch.pipeline import outcomes
 from mammolens.batch.workers import Workers
 from mammolens.errors import MammolensError, UsageError
+from mammolens.extras import require
 
 _MOST_FILES_A_TASK = 32
 _TASKS_A_CARD = 4
@@ -73,8 +74,6 @@ def outcomes_on_cluster(
 
 @contextmanager
 def _joined(address: str) -> Iterator[Any]:
-    if address != "auto":
-        _knock(address)
     with patch.dict(os.environ, _QUIET):
         import ray
         import ray.data
@@ -99,8 +98,11 @@ def _joined(address: str) -> Iterator[Any]:
                 ray.shutdown()
 
 
-def _knock(address: str) -> None:
-    """Ray itself would keep trying a wrong address for minutes."""
+def check_address(address: str) -> None:
+    """Ray itself would try a wrong address for minutes, or start a cluster of its own."""
+    require("cluster")
+    if address == "auto":
+        return
     host, _, port = address.rpartition(":")
     if not host or "/" in host or not port.isdecimal() or int(port) > 65535:
         raise UsageError(f"--cluster takes the head node's HOST:PORT, or auto, not '{address}'.")

@@ -1,5 +1,6 @@
 """What a user chooses for a run over many files."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,6 +30,12 @@ class Options:
     def __post_init__(self) -> None:
         if self.min_score is not None and not 0 <= self.min_score <= 1:
             raise UsageError(f"the lowest score must lie between 0 and 1, not {self.min_score}.")
+        if self.pixel_mm is not None and not 0 < self.pixel_mm < math.inf:
+            raise UsageError(f"a pixel's size must be a positive number, not {self.pixel_mm}.")
+        if self.keep_tags:
+            from mammolens.imaging.dicom.facts import check_tags
+
+            check_tags(self.keep_tags)
 
 
 def chosen_kinds(names: Iterable[str]) -> frozenset[str]:

@@ -14,7 +14,6 @@ from mammolens.batch.layout import Layout
 from mammolens.batch.options import DEFAULT_KINDS, Options, chosen_kinds
 from mammolens.batch.pipeline import outcomes
 from mammolens.batch.workers import Workers
-from mammolens.extras import require
 from mammolens.result import Result
 
 if TYPE_CHECKING:
@@ -53,7 +52,9 @@ def predict_into(
     """Do what `mammolens predict` does. `note` is a line for the top of the report."""
     options, kinds, layout = options or Options(), chosen_kinds(write), Layout(Path(out))
     if cluster:
-        require("cluster")
+        from mammolens.batch.cluster import check_address, outcomes_on_cluster
+
+        check_address(cluster)
     sources = list_sources(inputs)
     device, jobs = ("cpu", 1) if cluster else (options.device, len(sources))
     with Workers(options.model, device, options.workers, jobs) as workers, ExitStack() as stack:
@@ -70,8 +71,6 @@ def predict_into(
         job = Job(options, Layout(layout.folder.absolute()), kinds)
         stream = outcomes(workers, job, pending)
         if cluster and pending:
-            from mammolens.batch.cluster import outcomes_on_cluster
-
             workers.close()
             stream = outcomes_on_cluster(cluster, job, version, pending)
         if pending:

@@ -1,6 +1,7 @@
 """mammolens predict"""
 
 import errno
+import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -125,4 +126,5 @@ def _dry_run(paths: list[str], options: Options) -> int:
 
 
 def _words(text: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(text.replace(",", " ").split()))
+    """Split at commas and spaces, but not inside a tag such as (0008,0050)."""
+    return tuple(dict.fromkeys(re.findall(r"\(?\d\w{3},\w{4}\b\)?|[^,\s]+", text)))

@@ -1,0 +1,28 @@
+import pytest
+
+from mammolens.batch.inputs import list_sources, read_list
+from mammolens.batch.layout import Layout
+from mammolens.errors import UsageError
+
+
+def test_list_as_windows_saves_it():
+    content = '\ufeffin/a.dcm\r\n\r\n"in/b c.dcm"\r\n  in/é.dcm \r\n'.encode()
+    assert read_list(content, "list.txt") == ["in/a.dcm", "in/b c.dcm", "in/é.dcm"]
+
+
+def test_list_in_utf16_is_refused():
+    with pytest.raises(UsageError, match=r"list\.txt.*UTF-8"):
+        read_list("in/a.dcm".encode("utf-16"), "list.txt")
+
+
+def test_output_of_a_run_is_no_input(tmp_path):
+    out, own = Layout(tmp_path / "out"), tmp_path / "masks" / "a.png"
+    for path in (out.ledger, out.mask("a"), out.previews / "a.preview", own):
+        path.parent.mkdir(exist_ok=True)
+        path.touch()
+    assert list_sources(tmp_path) == [str(own)]
+
+
+def test_empty_folder_is_wrong_usage(tmp_path):
+    with pytest.raises(UsageError, match="no images"):
+        list_sources([tmp_path])
