@@ -1,18 +1,140 @@
 """Whether the pixels show a mammogram at all, and which way round their grey levels are."""
 
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
 from mammolens.errors import UnsupportedError
-from mammolens.imaging.breast import is_negative
-from mammolens.mammogram import Mammogram
+from mammolens.imaging.arrays import sample
+from mammolens.imaging.breast import find_breast, is_negative
+from mammolens.mammogram import Mammogram, Pixels
+
+_FEWEST_PIXELS = 256 * 256
+_FEWEST_GREYS = 12
+_SMALLEST_BREAST_PX, _SMALL_BREAST_PX = 40, 100
+_UNUSUAL_VIEWS = {"spot compression", "magnification", "implant", "partial view", "cleavage"}
+
+
+@dataclass(frozen=True, slots=True)
+class Looks:
+    """What the largest bright part of a picture is like. Grey levels are shares of its range."""
+
+    size_px: float
+    """The side of a square of the same area."""
+    air: float
+    """The share of its box that is dark and flat."""
+    chest_wall: float
+    """How much of a side of its box it lies against."""
+    convexity: float
+    spread: float
+    """From its darker to its brighter grey levels."""
+    structure: float
+    """The share of its contrast that outlasts a blur."""
+    edges: float
+    """How far its sharpest gradients stand out from its ordinary ones."""
+
+    @property
+    def has_skin_line(self) -> bool:
+        return self.air >= 0.02
 
 
 def check_not_thumbnail(rows: int, columns: int) -> None:
-    if rows * columns < 256 * 256:
-        raise UnsupportedError(f"this is a thumbnail ({columns} x {rows}). Give the full image.")
+    if rows * columns < _FEWEST_PIXELS:
+        raise UnsupportedError(
+            f"this is a thumbnail ({columns} x {rows} pixels). Give the full-size mammogram."
+        )
 
 
 def checked(mammogram: Mammogram, stated: bool) -> Mammogram:
-    pixels = mammogram.pixels
+    """The mammogram with its air dark. Raises UnsupportedError if it shows something else.
+
+    `stated` is whether a header vouches for it, as one of the mammography class does.
+    """
+    pixels, header = mammogram.pixels, mammogram.header
     check_not_thumbnail(*pixels.shape)
-    if pixels.min() == pixels.max():
-        raise UnsupportedError("this image is blank.")
-    return Mammogram(pixels.max() - pixels if is_negative(pixels) else pixels, mammogram.header)
+    small = sample(pixels, 800)
+    _check_grey_levels(small)
+    unusual = bool(_UNUSUAL_VIEWS.intersection(header.flags))
+    negative = not unusual and is_negative(small)
+    if negative and stated:
+        # Without air there is no telling from the pixels, and the header stands.
+        negative = _air(small.max() - small) > max(_air(small), 0.05)
+    looks = measure(small.max() - small if negative else small)
+    size_px = looks.size_px * len(pixels) / len(small)
+    if cause := _fault(looks, size_px, stated, unusual):
+        raise UnsupportedError(f"{cause}. Give a whole 2D mammogram.")
+    cautions = {
+        "stored as a negative": negative,
+        "no skin line": not looks.has_skin_line,
+        "low resolution": size_px < _SMALL_BREAST_PX,
+    }
+    flags = header.flags + tuple(flag for flag, holds in cautions.items() if holds)
+    return Mammogram(pixels.max() - pixels if negative else pixels, replace(header, flags=flags))
+
+
+def measure(pixels: Pixels) -> Looks:
+    breast = find_breast(Mammogram(pixels))
+    x0, y0, x1, y1 = breast.box
+    mask, core = breast.mask, breast.core > 0
+    crop = (pixels[y0:y1, x0:x1].astype(np.float32) - breast.air) / (breast.bright - breast.air)
+    levels = cv2.resize(crop, mask.shape[::-1], interpolation=cv2.INTER_AREA)
+    unsmoothed = cv2.resize(crop, mask.shape[::-1], interpolation=cv2.INTER_NEAREST)[core]
+    smooth, blurred = (cv2.GaussianBlur(levels, (0, 0), sigma) for sigma in (1, 2))
+    flat = cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)) < 0.02
+    gradient = np.hypot(cv2.Sobel(levels, -1, 1, 0), cv2.Sobel(levels, -1, 0, 1))[core] / 8
+    ordinary, sharpest = np.percentile(gradient, (25, 97))
+    inset = min(round(0.06 * float(mask.sum()) ** 0.5), min(mask.shape) // 2)
+    sides = mask[:, inset], mask[:, -1 - inset], mask[inset], mask[-1 - inset]
+    return Looks(
+        size_px=breast.area_px**0.5,
+        air=float(np.mean(flat & (smooth < 0.08))),
+        chest_wall=max(float(side.mean()) for side in sides),
+        convexity=float(mask.sum()) / (cv2.contourArea(cv2.convexHull(cv2.findNonZero(mask))) + 1),
+        spread=float(np.ptp(np.percentile(unsmoothed, (10, 90)))),
+        structure=float(blurred[core].std() / (levels[core].std() + 1e-6)),
+        edges=float(sharpest - 2.5 * ordinary),
+    )
+
+
+def _air(pixels: Pixels) -> float:
+    try:
+        return measure(pixels).air
+    except UnsupportedError:
+        return 0.0
+
+
+def _check_grey_levels(pixels: Pixels) -> None:
+    greys = np.count_nonzero(np.bincount(pixels.ravel()))
+    if greys == 1:
+        raise UnsupportedError("this image is blank. Export the mammogram again.")
+    if greys < _FEWEST_GREYS:
+        raise UnsupportedError(
+            f"this image has only {greys} grey levels, as a mask has. Give the mammogram itself."
+        )
+
+
+def _fault(looks: Looks, size_px: float, stated: bool, unusual: bool) -> str | None:
+    if looks.spread < 0.01:
+        return "this image shows flat shapes, as a mask or a drawing does"
+    if looks.structure < 0.35:
+        return "this image shows only noise"
+    if looks.edges < 0:
+        return "this image shows only an even shading"
+    if size_px < _SMALLEST_BREAST_PX:
+        return "what this image shows is no larger than a thumbnail"
+    if unusual:
+        return None
+    # Dense tissue under a hard window has fairly sharp edges too, but within a breast's outline.
+    sharpest = 0.16
+    if not stated and looks.air < 0.07:
+        sharpest = 0.085
+    elif not stated and looks.convexity < 0.93:
+        sharpest = 0.12
+    if looks.edges > sharpest:
+        return "this image has the sharp edges of a photograph or a document"
+    if not stated and not looks.has_skin_line:
+        return "no skin line against air can be seen, as in a photograph or a cut-out"
+    if not stated and looks.chest_wall < 0.62:
+        return "what this image shows has no chest wall, as in a photograph or a specimen"
+    return None

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from io import BytesIO
 from typing import BinaryIO
 
-from pydicom import Dataset
+from pydicom import Dataset, uid
 
 from mammolens.errors import InputError, UsageError
 from mammolens.header import Header
@@ -20,6 +20,13 @@ from mammolens.imaging.images import Image
 from mammolens.imaging.limits import MOST_BYTES, check_bytes
 from mammolens.mammogram import Mammogram, Pixels
 
+# A secondary capture may be anything, a scanned form included, whatever its modality.
+_ACQUIRED = (
+    uid.DigitalMammographyXRayImageStorageForPresentation,
+    uid.BreastTomosynthesisImageStorage,
+    uid.DigitalXRayImageStorageForPresentation,
+    uid.ComputedRadiographyImageStorage,
+)
 _BROKEN = "the DICOM header ends early or is damaged. Copy or export the file again."
 
 
@@ -72,7 +79,7 @@ class DicomImage(Image):
         self.size()
 
     def states_mammogram(self) -> bool:
-        return term(self.dataset, "Modality") == "MG"
+        return term(self.dataset, "SOPClassUID") in _ACQUIRED
 
     def shown(self, header: Header) -> Mammogram:
         stored = self.stored()
