@@ -1,10 +1,12 @@
 """A possible mass, still on the view's grid and not yet calibrated."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
+from mammolens.errors import InputError
 from mammolens.imaging.geometry import Affine
 from mammolens.mammogram import Pixels
 from mammolens.mass import Box
@@ -31,6 +33,18 @@ class Candidate:
 def sigmoid(logits: Pixels | float) -> Pixels:
     probabilities: Pixels = 0.5 + 0.5 * np.tanh(np.asarray(logits) / 2)
     return probabilities
+
+
+def logit(probability: float) -> float:
+    bounded = min(max(float(probability), 1e-6), 1 - 1e-6)
+    return math.log(bounded / (1 - bounded))
+
+
+def finite(output: Pixels) -> Pixels:
+    """A network's output, unless it holds NaN, which would otherwise read as no mass."""
+    if not np.isfinite(output).all():
+        raise InputError("the model gave values that are not numbers. Export it again.")
+    return output
 
 
 def without_repeats(candidates: Iterable[Candidate]) -> list[Candidate]:

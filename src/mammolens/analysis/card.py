@@ -1,10 +1,11 @@
 """model.json: everything about a model except its weights."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from mammolens.imaging.framing import Framing
+from mammolens.imaging.framing import AnyFraming
+from mammolens.kinds import default_kind
 from mammolens.settings import Settings
 
 MODEL_FORMAT = 1
@@ -49,6 +50,51 @@ class ExaminerSettings(Settings):
     outline_share: float = Field(0.7, ge=0, le=1)
 
 
+class SegmentationSettings(Settings):
+    """A network that gives each pixel of a square view a probability, cut at `threshold`."""
+
+    kind: Literal["segmentation"] = "segmentation"
+    threshold: float = Field(0.5, gt=0, lt=1)
+
+
+class BoxSettings(Settings):
+    """A box detector. A box that overlaps a better one by more than `repeat_iou` is dropped."""
+
+    kind: Literal["boxes"] = "boxes"
+    threshold: float = Field(0.5, gt=0, lt=1)
+    repeat_iou: float = Field(0.1, ge=0, le=1)
+
+
+class RegionGrowingSettings(Settings):
+    """Seeds lie in the brightest `bright_share` of the breast.
+
+    A region takes in what is at most `tolerance` of the grey range darker than its mean.
+    """
+
+    kind: Literal["region-growing"] = "region-growing"
+    threshold: float = Field(0.1, gt=0, lt=1)
+    bright_share: float = Field(0.08, gt=0, lt=1)
+    tolerance: float = Field(0.1, gt=0, lt=1)
+    seeds: int = Field(5, ge=1, le=100)
+
+
+class ClassifierSettings(Settings):
+    """A network that rates a candidate from its box alone, stretched to `side` pixels."""
+
+    kind: Literal["classifier"] = "classifier"
+    side: int = Field(224, ge=32, le=512, multiple_of=32)
+
+
+AnyDetector = Annotated[
+    HeatmapSettings | SegmentationSettings | BoxSettings | RegionGrowingSettings,
+    Field(discriminator="kind"),
+    default_kind("heatmap"),
+]
+AnyExaminer = Annotated[
+    ExaminerSettings | ClassifierSettings, Field(discriminator="kind"), default_kind("outline")
+]
+
+
 class TrainingData(Settings):
     """One data set that a model learnt from or was tuned on, without any patient's id."""
 
@@ -59,13 +105,13 @@ class TrainingData(Settings):
 
 
 class ModelCard(Settings):
-    """A model folder holds this as model.json, beside detector.onnx and any examiner.onnx."""
+    """A model folder holds this as model.json, beside any detector.onnx and examiner.onnx."""
 
     format: int = MODEL_FORMAT
     name: str
-    framing: Framing
-    detector: HeatmapSettings
-    examiner: ExaminerSettings | None = None
+    framing: AnyFraming
+    detector: AnyDetector
+    examiner: AnyExaminer | None = None
     threshold: float = Field(0.5, ge=0, le=1)
     suspicious_from: float = Field(0.5, ge=0, le=1)
     score_calibration: Calibration = Calibration()

@@ -6,26 +6,41 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from mammolens.analysis.analyser import Analyser
-from mammolens.analysis.card import MODEL_FORMAT, ModelCard
+from mammolens.analysis.analyser import Analyser, Detector, SecondLook
+from mammolens.analysis.box_detector import BoxDetector
+from mammolens.analysis.card import (
+    MODEL_FORMAT,
+    AnyDetector,
+    BoxSettings,
+    ClassifierSettings,
+    ModelCard,
+    RegionGrowingSettings,
+    SegmentationSettings,
+)
+from mammolens.analysis.classifier import Classifier
 from mammolens.analysis.examiner import Examiner
 from mammolens.analysis.heatmap import HeatmapDetector
+from mammolens.analysis.region_growing import RegionGrower
 from mammolens.analysis.runtime import Network, Runtime
+from mammolens.analysis.segmenter import Segmenter
 from mammolens.atomic import write_whole
 from mammolens.errors import UsageError
 from mammolens.settings import faults
 
 SHIPPED = Path(__file__).parent.parent / "model"
+REGION_GROWING = Path(__file__).with_name("region-growing")
 CARD = "model.json"
 
 
 def find_model(model: str | Path | None) -> Path:
-    """The folder of a model, of a finished training run's model, or of the shipped one."""
+    """The folder of a model, of a finished training run's model, or of a built-in one."""
     if model is None or str(model) == "shipped":
         return SHIPPED
     for folder in (Path(model), Path(model) / "model"):
         if (folder / CARD).is_file():
             return folder
+    if str(model) == REGION_GROWING.name:
+        return REGION_GROWING
     raise UsageError(f"{model}: this is no model folder or finished training run (no {CARD}).")
 
 
@@ -64,18 +79,31 @@ def _version(folder: Path, card: ModelCard) -> str:
 def load_model(
     model: str | Path | None = None, device: str = "cpu", threads: int | None = None
 ) -> Analyser:
-    """Load a model folder, a finished training run, or by default the shipped model."""
+    """Load a model folder, a finished run, "region-growing", or by default the shipped model."""
     folder = find_model(model)
     return assemble(folder, read_card(folder), Runtime(device, threads))
 
 
 def assemble(folder: Path, card: ModelCard, runtime: Runtime) -> Analyser:
     """The folder's networks, run as the card says."""
-    detector = HeatmapDetector(load_network(folder, "detector", runtime), card.detector)
-    examiner = None
-    if card.examiner:
+    detector = load_detector(folder, card.detector, runtime)
+    examiner: SecondLook | None = None
+    if isinstance(card.examiner, ClassifierSettings):
+        examiner = Classifier(load_network(folder, "examiner", runtime), card.examiner)
+    elif card.examiner:
         examiner = Examiner(load_network(folder, "examiner", runtime), card.examiner)
     return Analyser(card, _version(folder, card), detector, examiner)
+
+
+def load_detector(folder: Path, settings: AnyDetector, runtime: Runtime) -> Detector:
+    if isinstance(settings, RegionGrowingSettings):
+        return RegionGrower(settings)
+    network = load_network(folder, "detector", runtime)
+    if isinstance(settings, SegmentationSettings):
+        return Segmenter(network, settings)
+    if isinstance(settings, BoxSettings):
+        return BoxDetector(network, settings)
+    return HeatmapDetector(network, settings)
 
 
 def load_network(folder: Path, stage: str, runtime: Runtime) -> Network:

@@ -9,6 +9,15 @@ import typer
 from mammolens.cli.terminal import progress, say
 from mammolens.extras import require
 
+Changes = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="Change a recipe value, as in framing.size=256; may be repeated.",
+    ),
+]
+
 
 def command(
     recipe: Annotated[str, typer.Argument(help="A built-in recipe's name, or a TOML file.")],
@@ -25,12 +34,13 @@ def command(
         str | None, typer.Option("--from", help="Fine-tune this model: a folder, or 'shipped'.")
     ] = None,
     device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
+    changes: Changes = None,
 ) -> None:
     """Train a model. The same command again goes on where it stopped."""
     require("train")
     from mammolens.training.recipe import read_recipe
 
-    chosen = read_recipe(recipe)
+    chosen = read_recipe(recipe, changes or ())
     from mammolens.training.run import Training
 
     if int(os.environ.get("RANK", 0)):

@@ -1,14 +1,16 @@
 """The one preprocessing that training and prediction share: a mammogram becomes a view."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 import cv2
 import numpy as np
 from pydantic import Field
 
 from mammolens.imaging.breast import Breast, find_breast
+from mammolens.imaging.filters import adaptive_median
 from mammolens.imaging.geometry import Affine
+from mammolens.kinds import default_kind
 from mammolens.mammogram import Mammogram, Pixels
 from mammolens.settings import Settings
 
@@ -92,4 +94,53 @@ def _soft_window(tissue: Pixels) -> Pixels:
     return window
 
 
+class EnhancedFraming(Settings):
+    """Abdelhafiz et al.: the breast's box, an adaptive median filter, CLAHE, and then a square."""
+
+    kind: Literal["enhanced"] = "enhanced"
+    size: int = Field(512, ge=64, le=4096, multiple_of=32)
+    median_window: Literal[3, 5, 7, 9, 11] = 7
+    clahe_clip: float = Field(2.0, gt=0)
+    clahe_tiles: int = Field(8, ge=1, le=32)
+
+    def frame(self, mammogram: Mammogram) -> View:
+        breast = find_breast(mammogram)
+        x0, y0, x1, y1 = breast.box
+        crop = mammogram.pixels[y0:y1, x0:x1]
+        # Labels and hot pixels are brighter than any mass, and must not set the range.
+        small = cv2.resize(crop, breast.core.shape[::-1], interpolation=cv2.INTER_AREA)
+        span = max(float(small[breast.core > 0].max()) - breast.air, 1.0)
+        above_air = np.maximum(crop, crop.dtype.type(breast.air))
+        greys = cv2.convertScaleAbs(above_air, alpha=255 / span, beta=-255 * breast.air / span)
+        clahe = cv2.createCLAHE(self.clahe_clip, (self.clahe_tiles, self.clahe_tiles))
+        square = _squared(clahe.apply(adaptive_median(greys, self.median_window)), self.size)
+        inside = cv2.resize(breast.mask, (self.size, self.size)) > 0
+        return View(square.pixels * inside, Affine.shift(-x0, -y0).then(square.from_source))
+
+
+class WholeFraming(Settings):
+    """The whole image as a square, with its grey levels stretched over the full range."""
+
+    kind: Literal["whole"] = "whole"
+    size: int = Field(224, ge=64, le=4096, multiple_of=32)
+
+    def frame(self, mammogram: Mammogram) -> View:
+        square = _squared(mammogram.pixels, self.size)
+        levels = square.pixels - square.pixels.min()
+        return View(
+            cv2.convertScaleAbs(levels, alpha=255 / max(levels.max(), 1)), square.from_source
+        )
+
+
+def _squared(pixels: Pixels, size: int) -> View:
+    rows, columns = pixels.shape
+    interpolation = cv2.INTER_AREA if min(rows, columns) >= size else cv2.INTER_LINEAR
+    square = cv2.resize(pixels, (size, size), interpolation=interpolation)
+    return View(square, Affine.scale(size / columns, size / rows))
+
+
+SquareFraming = EnhancedFraming | WholeFraming
+AnyFraming = Annotated[
+    BreastFraming | SquareFraming, Field(discriminator="kind"), default_kind("breast")
+]
 Framing = BreastFraming

@@ -21,7 +21,7 @@ from mammolens.training.examples import Example
 from mammolens.training.losses import cross_entropy, mean_dice, soft_dice
 from mammolens.training.mining import Marks
 from mammolens.training.recipe import ExaminerStage
-from mammolens.training.task import Batch, Signature, stack
+from mammolens.training.task import Batch, Draw, Signature, stack
 
 _HIT_IOU = 0.3
 _ANYWHERE = 0.08
@@ -59,7 +59,11 @@ class ExaminerTask:
         side = self._stage.inference.side
         return torch.rand(2, 1, side, side), {0: Dim.DYNAMIC}
 
-    def batch(self, random: Generator, progress: float) -> Batch:
+    def samples(self) -> int:
+        return len(self._masses) + len(self._false)
+
+    def batch(self, draw: Draw) -> Batch:
+        random = draw.random()
         masses = max(1, round(self._stage.batch * self._stage.on_mass))
         spots = [self._masses[index] for index in random.integers(len(self._masses), size=masses)]
         spots += [self._false_spot(random) for _ in range(self._stage.batch - masses)]

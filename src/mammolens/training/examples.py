@@ -14,7 +14,7 @@ from mammolens.atomic import replacing
 from mammolens.datasets.case import Case, TrueMass
 from mammolens.datasets.masks import read_mask
 from mammolens.errors import InputError, MammolensError
-from mammolens.imaging.framing import Framing
+from mammolens.imaging.framing import AnyFraming, SquareFraming
 from mammolens.imaging.geometry import centre, mask_box
 from mammolens.imaging.reading import read_mammogram
 from mammolens.mammogram import Pixels
@@ -36,14 +36,14 @@ class Example:
 
 
 def prepare_examples(
-    cases: Sequence[tuple[str, Case]], framing: Framing, cache: Path
+    cases: Sequence[tuple[str, Case]], framing: AnyFraming, cache: Path
 ) -> Iterator[Example]:
     """Frame each (data set, case), unless the cache already has it."""
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         yield from pool.map(lambda named: _prepare(*named, framing, cache), cases)
 
 
-def _prepare(data_set: str, case: Case, framing: Framing, cache: Path) -> Example:
+def _prepare(data_set: str, case: Case, framing: AnyFraming, cache: Path) -> Example:
     sources = [case.image, *(mass.mask for mass in case.masses if mass.mask)]
     file = cache / f"{state_key(sources, [mass.box for mass in case.masses], framing)}.npy"
     if not file.exists():
@@ -59,7 +59,7 @@ def state_key(files: Sequence[Path], *settings: object) -> str:
     return hashlib.sha256(repr((states, *settings)).encode()).hexdigest()[:24]
 
 
-def _planes(case: Case, framing: Framing) -> Pixels:
+def _planes(case: Case, framing: AnyFraming) -> Pixels:
     try:
         mammogram = read_mammogram(case.image)
         view = framing.frame(mammogram)
@@ -69,6 +69,9 @@ def _planes(case: Case, framing: Framing) -> Pixels:
     for mass in case.masses:
         mask = _mask(mass, (mammogram.height, mammogram.width))
         planes.append(view.from_source.warp(mask, view.pixels.shape))
+        if isinstance(framing, SquareFraming) and 0 < planes[-1].max() <= 127:
+            # The papers' views are so coarse that a real mass can be less than a pixel.
+            planes[-1] = (planes[-1] == planes[-1].max()) * np.uint8(255)
         if planes[-1].max() <= 127:
             raise MammolensError(
                 f"{case.image}: the mass {mass.mask or mass.box} is empty, tiny or outside the "

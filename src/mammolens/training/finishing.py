@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from mammolens.analysis.card import ModelCard, TrainingData
+from mammolens.analysis.card import HeatmapSettings, ModelCard, TrainingData
 from mammolens.analysis.model_folder import assemble, write_card
 from mammolens.analysis.runtime import Runtime
 from mammolens.datasets.case import Case
@@ -17,20 +17,25 @@ from mammolens.training.recipe import Recipe
 def uncalibrated_card(
     recipe: Recipe, division: Division, fingerprints: Mapping[Path, str], parent: ModelCard | None
 ) -> ModelCard:
-    """A fine-tuned model starts from its parent's calibration, and remembers its data too."""
+    """A fine-tuned model starts from its parent's calibration, and remembers its data too.
+
+    The papers' methods have their own thresholds, and no calibration.
+    """
     data = list(parent.data) if parent else []
-    for role in ("train", "val"):
+    for role in ("train", "val") if recipe.trained_stages else ():
         for name, named in groupby(division.used_for(role), key=lambda pair: pair[0]):
             cases = [case for _, case in named]
             codes = tuple(sorted(fingerprints[case.image] for case in cases))
             masses = sum(len(case.masses) for case in cases)
             data.append(TrainingData(name=name, role=role, masses=masses, fingerprints=codes))
+    detector = recipe.detector.inference
+    calibrated = isinstance(detector, HeatmapSettings)
     return ModelCard.model_validate(
         {
-            **dict(parent or {}),
+            **(dict(parent or {}) if calibrated else detector.model_dump(include={"threshold"})),
             "name": recipe.name,
             "framing": recipe.framing,
-            "detector": recipe.detector.inference,
+            "detector": detector,
             "examiner": recipe.examiner and recipe.examiner.inference,
             "data": data,
         }
@@ -42,6 +47,9 @@ def finish(
 ) -> None:
     """Calibrate the exported networks just as they will run. `images` are those of `cases`."""
     analyser = assemble(folder, card, Runtime())
+    if not isinstance(card.detector, HeatmapSettings):
+        write_card(folder, card)
+        return
     masses = (analyser.analyse(read_mammogram(image)) for image in images)
     limit = recipe.marks_per_clear_image
     write_card(folder, fit_calibration(card, cases, masses, marks_per_clear_image=limit))

@@ -5,17 +5,16 @@ resumed run repeats an unbroken one exactly.
 """
 
 import copy
-import math
 import os
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -27,33 +26,39 @@ from mammolens.training.checkpoint import (
     save_checkpoint,
 )
 from mammolens.training.hardware import Hardware
+from mammolens.training.paper_stages import EpochSchedule
+from mammolens.training.plan import Plan, best_record, make_plan
 from mammolens.training.recipe import Schedule
-from mammolens.training.task import Batch, Task
+from mammolens.training.task import Batch, Draw, Task
 
 _CHECKPOINT_SECONDS = 60
 _LEAST_SECONDS_BETWEEN_VALIDATIONS = 120
 _AVERAGE_EVERY = 4
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Fitting:
     """One network's training. With `seconds`, the clock sets the schedule in place of the steps."""
 
     task: Task
-    schedule: Schedule
+    schedule: Schedule | EpochSchedule
     checkpoint: Path
     hardware: Hardware
     seed: int
     seconds: float | None = None
 
+    @cached_property
+    def _plan(self) -> Plan:
+        return make_plan(self.schedule, self.task.samples(), self.hardware.processes)
+
     def fit(self, network: nn.Module, watch: Callable[[Position], None]) -> nn.Module:
-        """Train, or go on from the checkpoint. Returns the running average of the weights."""
+        """Train, or go on from the checkpoint. Returns the weights that the schedule keeps."""
         network.to(self.hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        average = copy.deepcopy(network).eval().requires_grad_(False)
-        optimiser = self._optimiser(network)
+        kept = copy.deepcopy(network).eval().requires_grad_(False)
+        optimiser = self._plan.optimiser(network)
         position = read_position(self.checkpoint)
         if position.step:
-            load_checkpoint(self.checkpoint, network, average, optimiser)
+            load_checkpoint(self.checkpoint, network, kept, optimiser)
         spread, batches = self.hardware.spread(network.train()), self._batches(position)
         recent: dict[str, list[Tensor]] = defaultdict(list)
         saved = position.seconds
@@ -66,28 +71,31 @@ class Fitting:
             position.step += 1
             position.seconds += time.monotonic() - started
             position.progress = self.hardware.agree(self._progress(position.step, position))
-            if position.step % _AVERAGE_EVERY == 0 or position.progress >= 1:
-                self._blend(average, network, position.step)
+            averaged = self._plan.average_steps
+            if averaged and (position.step % _AVERAGE_EVERY == 0 or position.progress >= 1):
+                _blend(kept, network, min(averaged, position.step / 8))
             if self.hardware.rank == 0:
                 if due := self._validation_due(position):
-                    position.history.append(self._validate(average, recent, position))
+                    self._review(network, kept, recent, position)
                 if due or position.seconds - saved > _CHECKPOINT_SECONDS:
-                    save_checkpoint(self.checkpoint, network, average, optimiser, position)
+                    save_checkpoint(self.checkpoint, network, kept, optimiser, position)
                     saved = position.seconds
             else:
                 recent.clear()
+            if self._plan.patience_steps:
+                position.progress = self.hardware.agree(position.progress)
             watch(position)
-        return average
+        return kept
 
     def _progress(self, step: int, position: Position) -> float:
-        done = position.seconds / self.seconds if self.seconds else step / self.schedule.steps
+        done = position.seconds / self.seconds if self.seconds else step / self._plan.steps
         return min(done, 1.0)
 
     def _validation_due(self, position: Position) -> bool:
         """At even shares of the schedule and at its end; less often where minutes are short."""
         last = position.history[-1]["minutes"] * 60 if position.history else 0.0
         rested = not self.seconds or position.seconds - last > _LEAST_SECONDS_BETWEEN_VALIDATIONS
-        behind = int(position.progress * self.schedule.validations) > len(position.history)
+        behind = int(position.progress * self._plan.validations) > len(position.history)
         return position.progress >= 1 or (behind and rested)
 
     def _batches(self, position: Position) -> Iterator[Batch]:
@@ -95,27 +103,17 @@ class Fitting:
         pending: deque[Future[Batch]] = deque()
         with ThreadPoolExecutor(ahead) as pool:
             for step in count(position.step):
-                random = np.random.default_rng([self.seed, step, self.hardware.rank])
-                pending.append(pool.submit(self.task.batch, random, self._progress(step, position)))
+                progress, machine = self._progress(step, position), self.hardware
+                draw = Draw(self.seed, step, progress, machine.rank, machine.processes)
+                pending.append(pool.submit(self.task.batch, draw))
                 if len(pending) > ahead:
                     yield pending.popleft().result()
-
-    def _optimiser(self, network: nn.Module) -> torch.optim.Optimizer:
-        weights = [parameter for parameter in network.parameters() if parameter.ndim > 1]
-        others = [parameter for parameter in network.parameters() if parameter.ndim <= 1]
-        return torch.optim.AdamW(
-            [{"params": weights}, {"params": others, "weight_decay": 0.0}],
-            weight_decay=self.schedule.weight_decay,
-            fused=True,
-        )
 
     def _step(
         self, network: nn.Module, optimiser: torch.optim.Optimizer, batch: Batch, position: Position
     ) -> dict[str, Tensor]:
-        warm = min(1.0, (position.progress + 1e-4) / (self.schedule.warm_up + 1e-4))
-        decay = 0.02 + 0.49 * (1 + math.cos(math.pi * position.progress))
         for group in optimiser.param_groups:
-            group["lr"] = self.schedule.learning_rate * warm * decay
+            group["lr"] = self._plan.rate(position)
         torch.manual_seed(hash((self.seed, position.step, self.hardware.rank)) % 2**32)
         with self.hardware.autocast():
             figures = self.task.measure(network, self.hardware.load(batch))
@@ -125,26 +123,40 @@ class Fitting:
             )
         optimiser.zero_grad()
         figures["loss"].backward()  # type: ignore[no-untyped-call]
-        nn.utils.clip_grad_norm_(network.parameters(), 2.0, foreach=True)
+        self._plan.clip(network)
         optimiser.step()
         return figures
 
-    def _blend(self, average: nn.Module, network: nn.Module, step: int) -> None:
-        span = max(1.0, min(self.schedule.average_steps, step / 8) / _AVERAGE_EVERY)
-        for old, new in zip(
-            average.state_dict().values(), network.state_dict().values(), strict=True
-        ):
-            if old.is_floating_point():
-                old.lerp_(new, 1 / span)
+    def _review(
+        self, network: nn.Module, kept: nn.Module, recent: dict[str, list[Tensor]], at: Position
+    ) -> None:
+        """Validate. Unless weights are averaged, also choose those to keep, and whether to stop."""
+        if self._plan.average_steps:
+            at.history.append(self._validate(kept, recent, at))
+            return
+        at.history.append(self._validate(network.eval(), recent, at))
+        network.train()
+        patience, since_best = self._plan.patience_steps, at.step - best_record(at.history)["step"]
+        if not patience or not since_best:
+            kept.load_state_dict(network.state_dict())
+        elif since_best >= patience:
+            at.progress = 1.0
 
     def _validate(
-        self, average: nn.Module, recent: dict[str, list[Tensor]], position: Position
+        self, network: nn.Module, recent: dict[str, list[Tensor]], position: Position
     ) -> dict[str, float]:
         figures = {f"train_{name}": values for name, values in recent.items()}
         recent.clear()
         with torch.no_grad(), self.hardware.autocast():
             for batch in self.task.validation_batches():
-                for name, value in self.task.measure(average, self.hardware.load(batch)).items():
+                for name, value in self.task.measure(network, self.hardware.load(batch)).items():
                     figures.setdefault(f"val_{name}", []).append(value)
         means = {name: torch.stack(values).nanmean().item() for name, values in figures.items()}
         return {"step": position.step, "minutes": position.seconds / 60, **means}
+
+
+def _blend(average: nn.Module, network: nn.Module, over_steps: float) -> None:
+    span = max(1.0, over_steps / _AVERAGE_EVERY)
+    for old, new in zip(average.state_dict().values(), network.state_dict().values(), strict=True):
+        if old.is_floating_point():
+            old.lerp_(new, 1 / span)

@@ -17,7 +17,7 @@ from mammolens.training.augmentation import random_greys, random_pose
 from mammolens.training.examples import Example
 from mammolens.training.losses import cross_entropy, mean_dice, soft_dice
 from mammolens.training.recipe import HeatmapStage
-from mammolens.training.task import Batch, Signature, stack
+from mammolens.training.task import Batch, Draw, Signature, stack
 
 _TYPICAL_CELLS = 100
 
@@ -36,9 +36,12 @@ class HeatmapTask:
         rows, columns = (32 * Dim(name, min=2, max=1024) for name in ("rows", "columns"))
         return torch.rand(2, 1, 128, 192), {0: Dim.DYNAMIC, 2: rows, 3: columns}
 
-    def batch(self, random: Generator, progress: float) -> Batch:
-        phases = self._stage.patches
-        size = next((phase for phase in phases if progress < phase.until), phases[-1])
+    def samples(self) -> int:
+        return len(self._train)
+
+    def batch(self, draw: Draw) -> Batch:
+        random, phases = draw.random(), self._stage.patches
+        size = next((phase for phase in phases if draw.progress < phase.until), phases[-1])
         return stack([self._sample(random, (size.rows, size.columns)) for _ in range(size.batch)])
 
     def validation_batches(self) -> Iterator[Batch]:

@@ -2,14 +2,24 @@
 
 import math
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, model_validator
 
 from mammolens.analysis.card import ExaminerSettings, HeatmapSettings
 from mammolens.errors import UsageError
-from mammolens.imaging.framing import Framing
+from mammolens.imaging.framing import AnyFraming, BreastFraming
+from mammolens.kinds import default_kind
 from mammolens.settings import Settings, faults
+from mammolens.training.overrides import override
+from mammolens.training.paper_stages import (
+    BoxStage,
+    ClassifierStage,
+    RegionGrowingStage,
+    SegmentationStage,
+)
 
 BUILT_IN = Path(__file__).with_name("recipes")
 
@@ -58,7 +68,7 @@ class Patches(Settings):
 
 
 class Stage(Settings):
-    """What every network's training has."""
+    """What both stages of the shipped model have."""
 
     encoder: str
     pretrained: bool = True
@@ -69,6 +79,7 @@ class Stage(Settings):
 class HeatmapStage(Stage):
     """`on_mass` is the share of patches that are placed over a mass."""
 
+    kind: Literal["heatmap"] = "heatmap"
     inference: HeatmapSettings = HeatmapSettings()
     patches: tuple[Patches, ...] = Field(min_length=1)
     on_mass: float = Field(0.55, ge=0, le=1)
@@ -80,6 +91,7 @@ class ExaminerStage(Stage):
     `loose_outlines` names data sets (a manifest's folder) whose outlines count for less.
     """
 
+    kind: Literal["outline"] = "outline"
     inference: ExaminerSettings = ExaminerSettings()
     batch: int = Field(32, ge=2)
     on_mass: float = Field(0.5, gt=0, le=1)
@@ -87,19 +99,44 @@ class ExaminerStage(Stage):
     loose_outlines: tuple[str, ...] = ()
 
 
+TrainedStage = HeatmapStage | SegmentationStage | BoxStage | ExaminerStage | ClassifierStage
+
+_Detector = Annotated[
+    HeatmapStage | SegmentationStage | BoxStage | RegionGrowingStage,
+    Field(discriminator="kind"),
+    default_kind("heatmap"),
+]
+_Examiner = Annotated[
+    ExaminerStage | ClassifierStage, Field(discriminator="kind"), default_kind("outline")
+]
+
+
 class Recipe(Settings):
     """A manifest with no `val` rows gives the share `hold_out` of its patients to validation."""
 
     name: str
-    framing: Framing = Framing()
+    framing: AnyFraming = BreastFraming()
     hold_out: float = Field(0.15, ge=0, lt=1)
     marks_per_clear_image: float = Field(0.4, gt=0)
-    detector: HeatmapStage
-    examiner: ExaminerStage | None = None
+    detector: _Detector
+    examiner: _Examiner | None = None
+
+    @property
+    def trained_stages(self) -> dict[str, TrainedStage]:
+        stages = {"detector": self.detector, "examiner": self.examiner}
+        return {name: stage for name, stage in stages.items() if isinstance(stage, TrainedStage)}
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        if self.framing.kind == "breast" and self.detector.kind in ("segmentation", "boxes"):
+            raise ValueError("this detector needs a square view: framing.kind enhanced or whole")
+        if isinstance(self.examiner, ExaminerStage) and self.detector.kind != "heatmap":
+            raise ValueError("an examiner of the kind outline can only follow a heatmap detector")
+        return self
 
 
-def read_recipe(name_or_path: str | Path) -> Recipe:
-    """A built-in recipe by name, or a TOML file."""
+def read_recipe(name_or_path: str | Path, changes: Sequence[str] = ()) -> Recipe:
+    """A built-in recipe by name, or a TOML file, with changes of the form key=value."""
     built_in = {path.stem: path for path in sorted(BUILT_IN.glob("*.toml"))}
     path = built_in.get(str(name_or_path), Path(name_or_path))
     if not path.is_file():
@@ -107,10 +144,13 @@ def read_recipe(name_or_path: str | Path) -> Recipe:
             f"{name_or_path}: no such recipe. Give a TOML file or one of: {', '.join(built_in)}."
         )
     try:
-        return Recipe.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        override(tables, changes)
+        return Recipe.model_validate(tables)
     except UnicodeDecodeError:
         raise UsageError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path}: this is not valid TOML: {error}") from None
     except ValidationError as error:
-        raise UsageError(f"{path}: {faults(error)}") from None
+        source = f"{name_or_path} with --set" if changes else path
+        raise UsageError(f"{source}: {faults(error)}") from None

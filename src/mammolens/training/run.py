@@ -11,15 +11,18 @@ from typing import TypeVar
 import torch
 from pydantic import TypeAdapter
 
-from mammolens.analysis.heatmap import HeatmapDetector
-from mammolens.analysis.model_folder import CARD, find_model, load_network, read_card
+from mammolens.analysis.card import HeatmapSettings
+from mammolens.analysis.model_folder import CARD, find_model, load_detector, read_card
 from mammolens.analysis.runtime import Runtime
 from mammolens.atomic import write_whole
 from mammolens.datasets.checks import fingerprint_files, refuse_leaks
 from mammolens.errors import UsageError
+from mammolens.training.box_task import BoxTask
 from mammolens.training.checkpoint import Position, read_position
+from mammolens.training.classifier_task import ClassifierTask
 from mammolens.training.curves import write_curves
 from mammolens.training.division import Division, divide
+from mammolens.training.epoch_task import require_diagnoses
 from mammolens.training.examiner_task import ExaminerTask
 from mammolens.training.examples import Example, prepare_examples, state_key
 from mammolens.training.export import export_network, load_weights
@@ -28,8 +31,10 @@ from mammolens.training.fit import Fitting
 from mammolens.training.hardware import Hardware, hardware
 from mammolens.training.heatmap_task import HeatmapTask
 from mammolens.training.mining import Marks, mine
-from mammolens.training.recipe import Recipe, Stage
+from mammolens.training.paper_stages import BoxStage, ClassifierStage, SegmentationStage
+from mammolens.training.recipe import ExaminerStage, Recipe, TrainedStage
 from mammolens.training.run_folder import changes, keep, occupied
+from mammolens.training.segmentation_task import SegmentationTask
 from mammolens.training.task import Task
 
 Item = TypeVar("Item")
@@ -37,12 +42,23 @@ Item = TypeVar("Item")
 Watcher = Callable[[str, float, str], None]
 """Told the step of work, the share of it that is done, and its latest figures."""
 
-_PREDICTION_ONLY = {"mirrors", "candidates", "score_share", "malignancy_share", "outline_share"}
+_PREDICTION_ONLY = {
+    "mirrors",
+    "candidates",
+    "score_share",
+    "malignancy_share",
+    "outline_share",
+    "threshold",
+    "repeat_iou",
+}
 
 
 @dataclass(frozen=True, slots=True)
 class Training:
-    """`start_from` is a model to fine-tune, or "shipped". `minutes` replaces the recipe's steps."""
+    """`start_from` is a model to fine-tune, or "shipped". `minutes` replaces the recipe's steps.
+
+    `leaking` lets copies of one picture lie in several splits, for the published protocol alone.
+    """
 
     recipe: Recipe
     manifests: Sequence[Path]
@@ -52,6 +68,7 @@ class Training:
     start_from: str | Path | None = None
     device: str = "auto"
     watch: Watcher = lambda work, done, figures: None
+    leaking: bool = False
 
     def run(self) -> Path:
         """Train, or go on where an earlier call stopped. Returns the model folder."""
@@ -63,14 +80,16 @@ class Training:
         ):
             with machine.first_alone():
                 fingerprints = self._fingerprints(division)
-                refuse_leaks(division.manifests, fingerprints)
+                if not self.leaking:
+                    refuse_leaks(division.manifests, fingerprints)
                 train, val = (self._examples(division, split) for split in ("train", "val"))
-            stage = self.recipe.detector
-            self._train("detector", stage, HeatmapTask(stage, train, val), train + val, machine)
-            if second := self.recipe.examiner:
+            stages = self.recipe.trained_stages
+            if any(isinstance(stage, BoxStage | ClassifierStage) for stage in stages.values()):
+                require_diagnoses(train)
+            for name, stage in stages.items():
                 with machine.first_alone():
-                    task = ExaminerTask(second, train, val, self._marks(train + val))
-                self._train("examiner", second, task, train + val, machine)
+                    task = self._task(stage, train, val)
+                self._train(name, stage, task, train + val, machine)
             model, record = self.folder / "model", self.folder / "recipe.json"
             recipe = self.recipe.model_dump(mode="json")
             if not machine.rank and (changes(record, recipe) or not (model / CARD).exists()):
@@ -92,12 +111,24 @@ class Training:
         return {Path(image): code for image, code in json.loads(path.read_bytes()).items()}
 
     def _examples(self, division: Division, split: str) -> list[Example]:
-        cases = division.used_for(split)
+        cases = division.used_for(split) if self.recipe.trained_stages else []
         framed = prepare_examples(cases, self.recipe.framing, self.folder / "cache")
         return list(self._counted(f"Framing {split} images", framed, len(cases)))
 
+    def _task(self, stage: TrainedStage, train: list[Example], val: list[Example]) -> Task:
+        match stage:
+            case SegmentationStage():
+                return SegmentationTask(stage, self.recipe.framing.size, train, val)
+            case BoxStage():
+                return BoxTask(stage, self.recipe.framing.size, train, val)
+            case ExaminerStage():
+                return ExaminerTask(stage, train, val, self._marks(train + val))
+            case ClassifierStage():
+                return ClassifierTask(stage, train, val, self._marks(train + val))
+        return HeatmapTask(stage, train, val)
+
     def _train(
-        self, name: str, stage: Stage, task: Task, examples: list[Example], machine: Hardware
+        self, name: str, stage: TrainedStage, task: Task, examples: list[Example], machine: Hardware
     ) -> None:
         checkpoint = self.folder / f"{name}.safetensors"
         exported = self.folder / "model" / f"{name}.onnx"
@@ -106,7 +137,8 @@ class Training:
         if resumed and exported.exists():
             return
         torch.manual_seed(self.seed)
-        network = task.network(stage.pretrained and not resumed and self.start_from is None)
+        pretrained = not isinstance(stage, ClassifierStage) and stage.pretrained
+        network = task.network(pretrained and not resumed and self.start_from is None)
         if self.start_from is not None and not resumed:
             load_weights(network, find_model(self.start_from) / exported.name)
         drawn = 0
@@ -120,17 +152,21 @@ class Training:
 
         schedule = stage.schedule.for_fine_tuning() if self.start_from else stage.schedule
         fitting = Fitting(task, schedule, checkpoint, machine, self.seed, self._seconds(stage))
-        average = fitting.fit(network, watch)
+        kept = fitting.fit(network, watch)
         if not machine.rank:
             self.watch(f"Exporting the {name}", 0, "")
-            export_network(average, *task.signature(), exported)
+            export_network(kept, *task.signature(), exported)
             self.watch(f"Exporting the {name}", 1, "")
 
-    def _claim(self, name: str, stage: Stage, examples: list[Example], resumed: bool) -> None:
+    def _claim(
+        self, name: str, stage: TrainedStage, examples: list[Example], resumed: bool
+    ) -> None:
         """Record what a checkpoint is trained with, and refuse to go on with anything else."""
         rows = [(e.file.name, e.case.split, [m.diagnosis for m in e.case.masses]) for e in examples]
         now: dict[str, object] = {
-            "recipe": stage.model_dump(mode="json", exclude={"inference": _PREDICTION_ONLY}),
+            "recipe": stage.model_dump(
+                mode="json", exclude={"kind": True, "inference": _PREDICTION_ONLY}
+            ),
             "data or framing": hashlib.sha256(repr(rows).encode()).hexdigest(),
             "seed": self.seed,
             "starting model": self.start_from and str(self.start_from),
@@ -143,19 +179,21 @@ class Training:
             )
         keep(path, now)
 
-    def _seconds(self, stage: Stage) -> float | None:
-        stages = filter(None, (self.recipe.detector, self.recipe.examiner))
+    def _seconds(self, stage: TrainedStage) -> float | None:
+        stages = self.recipe.trained_stages.values()
         share = stage.schedule.time_share / sum(each.schedule.time_share for each in stages)
         return self.minutes and 60 * self.minutes * share
 
     def _marks(self, examples: list[Example]) -> Marks:
         path = self.folder / "marks.json"
         if not path.exists():
-            # One pass without mirrors is quicker, and its extra slips are worth learning from.
-            wide = self.recipe.detector.inference.model_copy(update={"mirrors": 1, "candidates": 8})
-            network = load_network(self.folder / "model", "detector", Runtime())
-            counted = self._counted("Mining false marks", examples, len(examples))
-            write_whole(path, json.dumps(mine(HeatmapDetector(network, wide), counted)))
+            settings = self.recipe.detector.inference
+            if isinstance(settings, HeatmapSettings):
+                # One pass without mirrors is quicker, and its extra slips are worth learning from.
+                settings = settings.model_copy(update={"mirrors": 1, "candidates": 8})
+            detector = load_detector(self.folder / "model", settings, Runtime())
+            counted = self._counted("Collecting the detector's marks", examples, len(examples))
+            write_whole(path, json.dumps(mine(detector, counted)))
         return TypeAdapter(Marks).validate_json(path.read_bytes())
 
     def _counted(self, work: str, items: Iterable[Item], total: int) -> Iterator[Item]:
