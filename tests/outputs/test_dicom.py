@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import re
 import subprocess
 import warnings
@@ -250,6 +251,8 @@ def test_picture_is_copied_for_the_objects_to_refer_to(write, view, tmp_path, ds
 def test_nothing_is_written_for_other_files(write, source, tmp_path):
     assert write(source, replace(FAILED, status="unsupported")) == {}
     assert write(tmp_path / "missing.dcm", FAILED) == {}
+    os.mkfifo(tmp_path / "pipe")
+    assert write(tmp_path / "pipe", FAILED) == {}
 
 
 def test_equal_results_have_equal_uids_and_others_do_not(write, source):
@@ -259,3 +262,18 @@ def test_equal_results_have_equal_uids_and_others_do_not(write, source):
     first = uids(found(SQUARE))
     assert uids(found(SQUARE, seconds=3.0, source="elsewhere.dcm")) == first
     assert not uids(found(TRIANGLE)) & first
+
+
+def test_predict_writes_every_mark_whatever_the_min_score(cli, tmp_path, dsrdump):
+    source = to_dicom(draw_view(2, rows=640))
+    source.save_as(tmp_path / "a.dcm")
+    for name, options in ("usual", ()), ("strict", ("--min-score", 1)):
+        done = cli(
+            "predict", tmp_path / "a.dcm", "-o", tmp_path / name, "--write", "json,cad-sr", *options
+        )
+        assert done.returncode == 0, done.stderr
+    masses = json.loads((tmp_path / "usual/results.jsonl").read_text())["masses"]
+    outlines = [list(map(tuple, mass["outline"])) for mass in masses]
+    for name in "usual", "strict":
+        (report,) = (tmp_path / name / "dicom").iterdir()
+        assert outlines and [line[:-1] for line in polylines(dsrdump(report))] == outlines

@@ -21,7 +21,7 @@ def build_objects(
         raise ValueError("a result that leaves out marks would read as 'no findings' in DICOM.")
     if result.status == "unsupported":
         return
-    source = read_source(path)
+    source = read_source(path, may_be_broken=result.status != "ok")
     # The end of the model's version is its digest, and a header's text holds 64 letters.
     subject = Subject(source, result, plain(model)[-58:])
     if is_citable(source):

@@ -41,12 +41,17 @@ def derived_uid(*facts: object) -> str:
     return f"2.25.{uuid.UUID(bytes=digest[:16], version=4).int}"
 
 
-def read_source(path: Path) -> Dataset:
-    """The header, or an empty one where the file is a picture or is too broken to have one."""
-    with suppress(Exception), path.open("rb") as file:
-        if file_kind(file.read(SIGNATURE_BYTES)) == "dicom":
-            return parse(file, with_pixels=False)
-    return Dataset()
+def read_source(path: Path, may_be_broken: bool) -> Dataset:
+    """The header. It is empty for a picture, and for a broken file that has none to read."""
+    if may_be_broken:
+        with suppress(Exception):
+            # Opening a pipe would wait for ever.
+            if path.is_file():
+                return read_source(path, may_be_broken=False)
+        return Dataset()
+    with path.open("rb") as file:
+        is_dicom = file_kind(file.read(SIGNATURE_BYTES)) == "dicom"
+        return parse(file, with_pixels=False) if is_dicom else Dataset()
 
 
 def is_citable(source: Dataset) -> bool:

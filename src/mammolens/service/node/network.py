@@ -1,6 +1,7 @@
 """pynetdicom, set up for images of many megabytes."""
 
 import socket
+from functools import partial
 
 from pynetdicom import AE, _config
 from pynetdicom.events import Event
@@ -25,6 +26,15 @@ def tune(event: Event) -> None:
     if transport and transport.socket:
         transport.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         transport.socket.settimeout(_PATIENCE_S)
+        transport.recv = partial(_receive, transport.socket)  # type: ignore[method-assign]
+
+
+def _receive(connection: socket.socket, nr_bytes: int) -> bytearray:
+    """In place of pynetdicom's, which reads 4 KB at a time and so doubles the cost of an image."""
+    data = bytearray()
+    while len(data) < nr_bytes and (part := connection.recv(min(nr_bytes - len(data), _PDU_BYTES))):
+        data += part
+    return data
 
 
 def hang_up(entity: AE) -> None:

@@ -11,11 +11,13 @@ from ipaddress import ip_address
 from typing import cast
 
 from pydicom import Dataset
-from pydicom.filereader import read_partial
+from pydicom.filereader import read_dataset
 from pydicom.tag import Tag
 from pydicom.uid import UID
 from pynetdicom import AllStoragePresentationContexts, evt
-from pynetdicom.events import Event
+from pynetdicom.dimse_primitives import C_STORE
+from pynetdicom.dsutils import encode_file_meta
+from pynetdicom.events import Event, EventHandlerType
 from pynetdicom.presentation import build_context
 from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
 from pynetdicom.transport import AssociationServer
@@ -52,22 +54,22 @@ class Receiver:
         entity.maximum_associations = _CALLERS_AT_ONCE
         entity.require_called_aet = bool(settings.callers)
         entity.add_supported_context(Verification)
-        handlers = [
+        handlers: list[EventHandlerType] = [
             (evt.EVT_CONN_OPEN, tune),
             (evt.EVT_REQUESTED, self._greet),
             (evt.EVT_REJECTED, _log_rejection),
             (evt.EVT_C_STORE, self._store),
         ]
         try:
-            server = entity.start_server(
-                (settings.address, settings.port), block=False, evt_handlers=[*handlers]
+            started = entity.start_server(
+                (settings.address, settings.port), block=False, evt_handlers=handlers
             )
         except OSError as error:
             raise UsageError(
                 f"cannot listen on {settings.address}:{settings.port}: {error.strerror}. "
                 "Choose another --port or --listen address."
             ) from None
-        server = cast(AssociationServer, server)
+        server = cast(AssociationServer, started)
         try:
             yield int(server.server_address[1])
         finally:
@@ -92,26 +94,26 @@ class Receiver:
         # By its class, and not by its tags, lest a damaged image pass for a report.
         if "Image Storage" not in UID(event.context.abstract_syntax).name:
             return SUCCESS
-        content = event.encoded_dataset()
         try:
-            header = _start_of(content, UID(event.context.transfer_syntax))
+            header = _start_of(event)
             if is_ours(header):
                 return SUCCESS
-            uid = str(header.get("SOPInstanceUID") or event.request.AffectedSOPInstanceUID)
+            announced = cast(C_STORE, event.request).AffectedSOPInstanceUID
+            uid = str(header.get("SOPInstanceUID") or announced)
             study = str(header.get("StudyInstanceUID") or uid)
         except Exception:  # pydicom trips over a damaged header in many ways.
             log.warning("Refused an image from %r: its header is damaged.", _caller(event)[0])
             return NOT_UNDERSTOOD
         try:
             if not self._ledger.is_repeat(study, uid):
-                self._keep(content, study, uid)
+                self._keep(event, study, uid)
         except (OSError, sqlite3.Error) as error:
             log.error("Refused an image from %r: %s", _caller(event)[0], error)
             return OUT_OF_RESOURCES
         return SUCCESS
 
-    def _keep(self, content: bytes, study: str, uid: str) -> None:
-        settings = self._settings
+    def _keep(self, event: Event, study: str, uid: str) -> None:
+        settings, content = self._settings, _stream(event).getvalue()
         # The reserve leaves room for the results of the images that were accepted.
         if shutil.disk_usage(settings.folder).free - len(content) < settings.min_free_gb * 1e9:
             raise OSError(f"under {settings.min_free_gb:g} GB would be free in {settings.folder}.")
@@ -119,7 +121,8 @@ class Receiver:
         file = f"{IMAGES}/{uuid.uuid4().hex}.dcm"
         path, admitted = settings.folder / file, False
         try:
-            path.write_bytes(content)
+            with path.open("xb") as out:
+                out.writelines((bytes(128), b"DICM", encode_file_meta(event.file_meta), content))
             make_durable(path)
             send = settings.destination is not None
             admitted = self._ledger.admit(study, uid, file, settings.kinds, send)
@@ -129,11 +132,23 @@ class Receiver:
         self._arrived()
 
 
-def _start_of(content: bytes, syntax: UID) -> Dataset:
+def _start_of(event: Event) -> Dataset:
     """Only as far as the study. What is damaged further on then fails within that study."""
+    syntax, stream = UID(event.context.transfer_syntax), _stream(event)
     if syntax.is_deflated:
-        return parse(BytesIO(content), with_pixels=False)
-    return read_partial(BytesIO(content), stop_when=lambda tag, *_: tag > _LAST_TAG)
+        return parse(BytesIO(event.encoded_dataset()), with_pixels=False)
+    stream.seek(0)
+    return read_dataset(
+        stream,
+        syntax.is_implicit_VR,
+        syntax.is_little_endian,
+        stop_when=lambda tag, *_: tag > _LAST_TAG,
+    )
+
+
+def _stream(event: Event) -> BytesIO:
+    """The bytes as they came, with no copy made."""
+    return cast(BytesIO, cast(C_STORE, event.request).DataSet)
 
 
 def _caller(event: Event) -> tuple[str, str]:

@@ -35,8 +35,8 @@ def running_node(settings: NodeSettings, workers: Workers) -> Iterator[int]:
         stack.enter_context(claimed(folder))
         ledger = stack.enter_context(closing(Ledger(folder, create=True)))
         make_subfolders(folder)
-        sweep(folder, ledger)
         model = workers.submit(attrgetter("version")).result()
+        sweep(folder, ledger)
         unsent = ledger.retry_now()
 
         def keep_doing(step: Callable[[], None], woken_by: threading.Event = stop) -> None:
