@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 from mammolens.datasets.case import Case
@@ -82,6 +83,24 @@ def copies(cases: Sequence[Case], fingerprints: Mapping[Path, str]) -> Iterator[
         if earlier < later and later not in reported:
             reported.add(later)
             yield known[earlier], known[later]
+
+
+def join_copies(cases: Sequence[Case], fingerprints: Mapping[Path, str]) -> list[Case]:
+    """The cases, with one id for patients who share a picture. Split these, and none leaks."""
+    joined: dict[str, str] = {}
+
+    def first_id(case: Case) -> str:
+        key = patient_key(case)
+        while key in joined:
+            key = joined[key]
+        return key
+
+    for one, other in copies(cases, fingerprints):
+        kept, dropped = sorted((first_id(one), first_id(other)))
+        if kept != dropped:
+            joined[dropped] = kept
+    ids = {patient_key(case): case.patient for case in cases}
+    return [replace(case, patient=ids[first_id(case)]) for case in cases]
 
 
 def describe_copy(one: Case, other: Case) -> str:

@@ -70,7 +70,11 @@ def write_manifest(path: Path, cases: Iterable[Case]) -> None:
     writer = csv.writer(text)
     writer.writerow(map(as_text, names))
     writer.writerows([as_text(row.get(name)) for name in names] for row in rows)
-    write_whole(path, text.getvalue())
+    try:
+        write_whole(path, text.getvalue())
+    except UnicodeEncodeError as error:
+        name = error.object[max(0, error.start - 40) : error.end + 20].splitlines()[0]
+        raise MammolensError(f"{name!a}: this file's name is not UTF-8. Rename it.") from None
 
 
 def common_columns(columns: Sequence[dict[str, str]]) -> dict[str, str]:

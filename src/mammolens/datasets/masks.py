@@ -34,12 +34,18 @@ def read_labels(path: Path) -> Pixels:
 
 
 def as_labels(values: Pixels) -> Pixels:
-    """Small whole numbers are labels. Anything else is cut at half its peak: JPEG blurs edges."""
+    """Small whole numbers are labels. Soft edges, such as JPEG leaves, are cut at half the peak."""
     peak = values.max()
+    labels: Pixels = (values > peak / 2).view(np.uint8)
     if 0 <= peak <= _HIGHEST_LABEL and (values.dtype.kind != "f" or not (values % 1).any()):
-        labels: Pixels = np.maximum(values, 0).astype(np.uint8)
-    else:
-        labels = (values > peak / 2).view(np.uint8)
+        labels = np.maximum(values, 0).astype(np.uint8)
+    elif np.count_nonzero(values) > np.count_nonzero(labels):
+        # A mass that is painted in a darker grey touches no bright one, as a soft edge does.
+        count, parts = cv2.connectedComponents((values > peak / 5).view(np.uint8))
+        is_bright = np.bincount(parts[labels > 0], minlength=count) > 0
+        is_bright[0] = True
+        if not is_bright.all() and len(np.unique(values[parts > 0])) <= _HIGHEST_LABEL:
+            labels = labels | ~is_bright[parts]
     return labels
 
 

@@ -1,0 +1,60 @@
+"""From what someone painted and called it, to one row for each mass."""
+
+import re
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from mammolens.datasets.case import Diagnosis, TrueMass
+from mammolens.datasets.importers.regions import Regions
+from mammolens.errors import MammolensError
+from mammolens.mammogram import Pixels
+
+_MASS = re.compile("mass|tumou?r|nodule")
+_NO_MASS = re.compile("calc|distort|asymm|pectoral|muscle|nipple|skin|implant|clip|background")
+_ANATOMY = re.compile(r"((left|right|whole) )?breast( (area|region|tissue))?|normal")
+_SPECK = 0.003
+"""Of the image's longer side: under a millimetre."""
+_MOST_MASSES = 50
+
+
+def is_mass(regions: Regions, name: str) -> bool:
+    """A label such as "Segment 1" is taken for a mass; only a known other thing is not."""
+    label = name.lower().replace("_", " ").strip()
+    if (_NO_MASS.search(label) and not _MASS.search(label)) or _ANATOMY.fullmatch(label):
+        regions.job.log("left out", f"its regions called {name!r}, being no masses", regions.name)
+        return False
+    return True
+
+
+def diagnosis_in(name: str) -> Diagnosis | None:
+    benign, malignant = "benign" in name.lower(), "malign" in name.lower()
+    if benign == malignant or re.search(r"\bno[nt]\b", name.lower().replace("_", " ")):
+        return None
+    return "benign" if benign else "malignant"
+
+
+def painted_masses(regions: Regions, labels: Pixels, name: str = "") -> list[TrueMass]:
+    """A mass for each connected part of each label."""
+    return [
+        TrueMass(regions.mask(part), None, diagnosis_in(name), {"region": "outline"})
+        for part in _parts(regions, regions.fitted(labels))
+    ]
+
+
+def _parts(regions: Regions, labels: Pixels) -> Iterator[Pixels]:
+    if np.count_nonzero(labels) > labels.size / 2:
+        raise MammolensError("its mask covers most of the picture. The background must be 0")
+    kept = 0
+    for label in np.unique(labels[labels > 0]):
+        count, parts, stats, _ = cv2.connectedComponentsWithStats((labels == label).view(np.uint8))
+        extents = stats[1:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1)
+        large = np.flatnonzero(extents > max(2, _SPECK * max(labels.shape))) + 1
+        if len(large) < count - 1:
+            regions.job.log("repaired", "stray specks were taken out of its mask", regions.name)
+        if (kept := kept + len(large)) > _MOST_MASSES:
+            raise MammolensError(f"its mask has over {_MOST_MASSES} parts, so it marks no masses")
+        yield from (parts == part for part in large)
+    if labels.any() and not kept:
+        raise MammolensError("its mask holds nothing but specks")
