@@ -20,7 +20,7 @@ def command(
         typer.Argument(
             exists=True,
             metavar="[FOLDER or RESULTS]",
-            help="Mammograms to analyse, or what predict wrote. Without it, drop files on the page.",
+            help="Mammograms to analyse, or what predict wrote. Or drop files on the page.",
         ),
     ] = None,
     out: Annotated[

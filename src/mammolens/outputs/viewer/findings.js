@@ -14,8 +14,9 @@ export function drawFindings(viewer) {
       "header",
       {},
       el("h2", {}, caseName(images[0].study, images.map((image) => image.source))),
+      el("p", { class: "faint source" }, images[0].source.slice(0, -fileName(images[0].source).length)),
       several && line("Study", summary),
-      several && Object.entries(breasts).map(([side, about]) => line(`${SIDES[side]} breast`, about)),
+      several && Object.entries(SIDES).map(([side, name]) => breasts[side] && line(`${name} breast`, breasts[side])),
       failed && el("p", { class: "caution" }, `${count(failed, "file")} not analysed: a mass there is not reported.`),
     ),
     ...images.map((image) => imageSection(image, viewer)),
@@ -51,6 +52,7 @@ function markCard(image, mark, index, viewer) {
     click: () => selected || viewer.select(image, index),
     dblclick: () => viewer.stage.closeUp(image, mark.box),
   };
+  const area = mark.area_mm2 != null && `, ${mark.area_mm2.toFixed(0)} mm²`;
   const rating = (name, share) =>
     share != null && el("span", {}, el("span", { class: "faint" }, `${name} `), percent(share));
   return el(
@@ -59,8 +61,8 @@ function markCard(image, mark, index, viewer) {
     el(
       "p",
       { class: "line" },
-      el("b", {}, `${index + 1} · ${size(mark)}`),
-      mark.area_mm2 != null && el("span", { class: "faint" }, `${mark.area_mm2.toFixed(0)} mm²`),
+      el("span", {}, el("b", {}, size(mark)), el("span", { class: "faint" }, area)),
+      el("span", { class: "faint" }, `#${index + 1}`),
     ),
     el("p", { class: "line" }, rating("Mass", mark.score), rating("Malignant", mark.malignancy)),
     viewer.source.controls?.(mark, selected),

@@ -1,16 +1,18 @@
 // Keyboard shortcuts, and the sheet that lists them.
 import { $, el } from "dom";
 
+const GLYPHS = { ArrowUp: "↑", ArrowDown: "↓", ArrowLeft: "←", ArrowRight: "→" };
+
 const actions = new Map();
 
 /** `keys` are values of KeyboardEvent.key, with "Ctrl+" where it (or Command) is held. */
 export function bind(keys, meaning, action) {
   for (const key of keys) actions.set(key.toLowerCase(), action);
-  explain(keys.map((key) => el("kbd", {}, key.replace("Arrow", ""))), meaning);
+  explain(keys.map((key) => el("kbd", {}, GLYPHS[key] ?? key)), meaning);
 }
 
 export function explain(gesture, meaning) {
-  $("#keys dl").append(el("dt", {}, gesture), el("dd", {}, meaning));
+  $("#keys dl").append(el("div", {}, el("dt", {}, gesture), el("dd", {}, meaning)));
 }
 
 addEventListener("keydown", (event) => {

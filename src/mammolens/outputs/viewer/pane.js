@@ -77,6 +77,11 @@ export class Pane {
     return [(x - this.origin[0]) / this.scale / this.mirror, (y - this.origin[1]) / this.scale];
   }
 
+  shows([x0, y0, x1, y1]) {
+    const { size } = this;
+    return this.toScreen([(x0 + x1) / 2, (y0 + y1) / 2]).every((at, axis) => at > 0 && at < size[axis]);
+  }
+
   pointer(event) {
     const { left, top } = this.element.getBoundingClientRect();
     return [event.clientX - left, event.clientY - top];
@@ -154,9 +159,10 @@ export class Pane {
     return svg(
       "g",
       { class: selected ? "mark selected" : "mark", "data-tone": tone(mark, this.image), "data-index": index },
+      svg("polygon", { class: "halo", points }),
       svg("polygon", { class: "line", points }),
       svg("polygon", { class: "edge", points }),
-      svg("text", label, `${index + 1} · ${size(mark)}`),
+      svg("text", label, size(mark), svg("tspan", {}, ` #${index + 1}`)),
     );
   }
 

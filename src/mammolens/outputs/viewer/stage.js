@@ -11,6 +11,7 @@ export class Stage {
   element = $("#stage");
   panes = [];
   pointedAt = null;
+  inCloseUp = false;
   #groups = [];
   #alone = null;
 
@@ -54,19 +55,25 @@ export class Stage {
     this.#arrange(null);
   }
 
-  reveal(image) {
-    if (!this.paneOf(image).element.isConnected) this.showAll();
+  /** Bring a box into sight, since keys act on the selected mark. A close-up stays a close-up. */
+  reveal(image, box) {
+    const pane = this.paneOf(image);
+    if (!pane.picture || pane.shows(box)) return;
+    if (this.inCloseUp) this.closeUp(image, box);
+    else this.showAll();
   }
 
-  /** Fill the stage with a box and its surroundings, or go back from there. */
+  /** Fill the stage with a box and its surroundings. */
   closeUp(image, box) {
     const pane = this.paneOf(image);
     if (!pane.picture) return;
-    this.enlarge(pane);
-    if (this.#alone) pane.centre(box, Math.max(pane.scale, Math.min(pane.scaleToFit(box) / 3, 4)));
+    this.#arrange([pane]);
+    this.inCloseUp = true;
+    pane.centre(box, Math.max(pane.scale, Math.min(pane.scaleToFit(box) / 3, 4)));
   }
 
   #arrange(alone) {
+    this.inCloseUp = false;
     this.#alone = alone;
     const groups = (alone ? [alone] : this.#groups).map((group) => {
       const element = el("div", { class: "group" }, group.map((pane) => pane.element));

@@ -75,8 +75,7 @@ export class Viewer {
   }
 
   /** A mark that the reader has decided on is shown whatever its score. */
-  shownMarks(image) {
-    const cut = this.#cut ?? image.threshold;
+  shownMarks(image, cut = this.#cut ?? image.threshold) {
     return this.source
       .marks(image)
       .map((mark, index) => ({ image, mark, index }))
@@ -97,7 +96,7 @@ export class Viewer {
 
   select(image, index) {
     this.selected = { image, index };
-    this.stage.reveal(image);
+    this.stage.reveal(image, this.source.marks(image)[index].box);
     this.redraw();
   }
 
@@ -145,13 +144,13 @@ export class Viewer {
   #stepMark(step) {
     const marks = this.allMarks();
     const at = marks.findIndex(({ image, index }) => this.isSelected(image, index));
-    const next = marks.at((at + step) % marks.length);
+    const next = marks.at(at < 0 ? 0 : (at + step) % marks.length);
     if (next) this.select(next.image, next.index);
   }
 
   #closeUp() {
     const shown = this.selection ?? this.allMarks()[0];
-    if (!shown) return;
+    if (!shown || this.stage.inCloseUp) return this.stage.showAll();
     this.select(shown.image, shown.index);
     this.stage.closeUp(shown.image, shown.mark.box);
   }

@@ -3,7 +3,7 @@ import { el } from "dom";
 
 export const SIDES = { R: "Right", L: "Left" };
 
-export const percent = (share) => `${Math.round(100 * share)}%`;
+export const percent = (share) => (share >= 0.995 ? ">99%" : `${Math.round(100 * share)}%`);
 export const count = (number, one, many = `${one}s`) =>
   `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
 export const fileName = (source) => source.split(/[\\/]/).at(-1);

@@ -82,6 +82,8 @@ def make_app(desk: Desk, intake: Intake, access: Access) -> FastAPI:
         version=version("mammolens"),
         docs_url=None,
         redoc_url=None,
+        # Its OpenTelemetry hooks would pass requests on to whatever the environment names.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.desk, app.state.intake = desk, intake
     app.include_router(_routes)

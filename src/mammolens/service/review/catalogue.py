@@ -33,7 +33,7 @@ class Entry:
     def digest(self) -> str:
         """Changes with the file's content. Empty while the file cannot be read."""
         try:
-            return _digest(self.path, stamp(self.path))
+            return file_digest(self.path)
         except OSError:
             return ""
 
@@ -48,8 +48,8 @@ class Catalogue:
         self._entries: dict[str, Entry] = {}
         self._publishing = threading.Lock()
 
-    def add(self, image: str, path: Path, line: str | bytes, where: str) -> None:
-        self._entries[image] = Entry(path, line, replace(from_line(line, where), masses=()))
+    def add(self, image: str, path: Path, line: str | bytes, result: Result) -> None:
+        self._entries[image] = Entry(path, line, replace(result, masses=()))
 
     def publish(self) -> None:
         with self._publishing:
@@ -78,6 +78,10 @@ class Catalogue:
 def stamp(path: Path) -> str:
     status = path.stat()
     return f"{status.st_size} {status.st_mtime_ns}"
+
+
+def file_digest(path: Path) -> str:
+    return _digest(path, stamp(path))
 
 
 @lru_cache(maxsize=50_000)

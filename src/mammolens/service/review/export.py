@@ -40,7 +40,7 @@ class _Finished:
 
 
 def export(desk: Desk, case_is_patient: bool) -> Export:
-    """Write a new folder, exports/1, exports/2 and so on, which appears whole or not at all."""
+    """Write a new folder, exports/review-1 and so on, which appears whole or not at all."""
     left_out: list[Refusal] = []
     finished = list(_finished(desk, left_out))
     if not finished:
@@ -53,7 +53,7 @@ def export(desk: Desk, case_is_patient: bool) -> Export:
         partial = Path(scratch, "export")
         cases = [_case(item, patients[item.case], desk.reader.name, partial) for item in finished]
         write_manifest(partial / "manifest.csv", cases)
-        folder = next(path for n in count(1) if not (path := exports / str(n)).exists())
+        folder = next(path for n in count(1) if not (path := exports / f"review-{n}").exists())
         os.replace(partial, folder)
     masses = sum(len(case.masses) for case in cases)
     return Export(str(folder / "manifest.csv"), len(cases), masses, left_out)
@@ -62,9 +62,9 @@ def export(desk: Desk, case_is_patient: bool) -> Export:
 def _finished(desk: Desk, left_out: list[Refusal]) -> Iterator[_Finished]:
     for case_id in desk.store.finished(desk.reader):
         saved, case = desk.store.load(desk.reader, case_id), desk.catalogue.cases.get(case_id)
-        for image, review in saved.review.images.items() if saved else ():
-            if not saved or not review.reviewed:
-                continue
+        if saved is None:
+            continue
+        for image in (key for key, review in saved.review.images.items() if review.reviewed):
             if case is None or image not in case.analysed:
                 left_out.append(Refusal(f"image {image}", "it is no longer in the work list."))
                 continue

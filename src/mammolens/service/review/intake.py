@@ -1,6 +1,5 @@
 """How images reach the work list: from a results file, from a folder, or as uploads."""
 
-import hashlib
 import os
 import shutil
 import tempfile
@@ -14,15 +13,15 @@ from operator import attrgetter
 from pathlib import Path
 from typing import BinaryIO
 
+from mammolens.batch.inputs import list_sources
 from mammolens.batch.job import Job
 from mammolens.batch.options import Options
 from mammolens.batch.pipeline import outcomes
 from mammolens.batch.workers import Workers
-from mammolens.imaging.discovery import find_inputs
 from mammolens.outputs.jsonl import from_line, to_line
 from mammolens.outputs.worklist import short_id
 from mammolens.result import Result
-from mammolens.service.review.catalogue import Catalogue, stamp
+from mammolens.service.review.catalogue import Catalogue, file_digest, stamp
 from mammolens.service.review.store import Store
 
 DATABASE = "reviews.sqlite"
@@ -32,7 +31,7 @@ _FAINT = Options(min_score=0.05)
 
 
 class Intake:
-    """`waiting` counts the files of a folder still to be analysed; `fault` says why they stopped."""
+    """`waiting` counts a folder's files still to be analysed; `fault` says why that stopped."""
 
     def __init__(self, catalogue: Catalogue, store: Store, workers: Workers, folder: Path) -> None:
         self.waiting = 0
@@ -43,7 +42,7 @@ class Intake:
         self._closed = False
         self._thread: threading.Thread | None = None
         for image, line in store.uploads().items():
-            catalogue.add(image, self._uploads / image, line, DATABASE)
+            catalogue.add(image, self._uploads / image, line, from_line(line, DATABASE))
 
     def start(self, target: Path | None) -> None:
         """List what is known already. The rest of a folder is analysed in the background."""
@@ -68,9 +67,8 @@ class Intake:
 
     def upload(self, name: str, content: BinaryIO) -> tuple[str, Result]:
         """Analyse an upload and list it under an id that is the same for the same bytes."""
-        image = hashlib.file_digest(content, "sha256").hexdigest()[:32]  # type: ignore[arg-type]
-        content.seek(0)
         with self._received(content) as path:
+            image = file_digest(path)[:32]
             result = self._analyse(path, f"uploads/{name}", _FAINT)
             if result.status == "ok":
                 os.replace(path, self._uploads / image)
@@ -78,7 +76,7 @@ class Intake:
         # A refusal is worth keeping only where it leaves a study incomplete.
         if result.status == "ok" or result.study:
             self._store.keep_upload(image, line)
-        self._catalogue.add(image, self._uploads / image, line, name)
+        self._catalogue.add(image, self._uploads / image, line, result)
         self._catalogue.publish()
         return image, result
 
@@ -96,23 +94,23 @@ class Intake:
 
     def _read(self, results: Path) -> None:
         """A source is a path as `predict` was given it, in a folder that was not recorded."""
-        near, *further = results.resolve().parents
-        bases = [*further[:1], Path.cwd(), near, *further[1:]]
+        out, *above = results.resolve().parents
+        bases = [Path.cwd(), *above, out] if Path.cwd() in above else [*above, out, Path.cwd()]
         with results.open("rb") as file:
             for number, line in enumerate(file, 1):
                 if line.strip():
-                    where = f"{results}, line {number}"
-                    source = from_line(line, where).source
+                    result = from_line(line, f"{results}, line {number}")
+                    source = result.source
                     if not (bases[0] / source).exists():
                         bases.sort(key=lambda base: not (base / source).exists())
-                    self._catalogue.add(short_id(source), bases[0] / source, line, where)
+                    self._catalogue.add(short_id(source), bases[0] / source, line, result)
 
     def _recall(self, target: Path) -> list[tuple[Path, str, str]]:
         """List the files analysed before. Return the path, source and stamp of the others."""
         model = self._workers.submit(attrgetter("version")).result()
         known, target = self._store.analyses(), target.resolve()
         root = target if target.is_dir() else target.parent
-        paths = [Path(source) for source in find_inputs([str(target)])]
+        paths = [Path(source) for source in list_sources(target)]
         folders = {above for path in paths for above in path.parents} - {root, *root.parents}
         # A folder of reviews holds uploads and masks, which are no new mammograms.
         ours = {folder for folder in folders if (folder / DATABASE).exists()}
@@ -125,7 +123,7 @@ class Intake:
             with suppress(OSError):
                 state = f"{model} {stamp(path)}"
             if line := known.get((short_id(source), state)):
-                self._catalogue.add(short_id(source), path, line, DATABASE)
+                self._catalogue.add(short_id(source), path, line, from_line(line, DATABASE))
             else:
                 new.append((path, source, state))
         self.waiting = len(new)
@@ -141,7 +139,7 @@ class Intake:
                 line = to_line(result)
                 if result.status != "error":
                     self._store.keep_analysis(short_id(source), state, line)
-                self._catalogue.add(short_id(source), path, line, source)
+                self._catalogue.add(short_id(source), path, line, result)
                 if self.waiting == 1 or time.monotonic() > due:
                     started = time.monotonic()
                     self._catalogue.publish()

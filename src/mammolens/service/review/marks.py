@@ -43,7 +43,7 @@ class ImageReview(Settings):
 class Review(Settings):
     """One reader's work on a case. A change names the `revision` that it was made from."""
 
-    revision: int = Field(0, ge=0, lt=2**31)
+    revision: int = Field(default=0, ge=0, lt=2**31)
     patient: Annotated[
         str, StringConstraints(strip_whitespace=True, max_length=64, pattern=r"^[^\x00-\x1f]*$")
     ] = ""

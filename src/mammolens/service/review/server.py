@@ -70,6 +70,11 @@ def link(listener: socket.socket, access: Access) -> str:
 def http_server(app: FastAPI) -> uvicorn.Server:
     """It keeps no access log, which would hold the token."""
     config = uvicorn.Config(
-        app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=5
+        app,
+        log_level="warning",
+        access_log=False,
+        ws="none",
+        lifespan="off",
+        timeout_graceful_shutdown=5,
     )
     return uvicorn.Server(config)

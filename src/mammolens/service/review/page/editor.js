@@ -16,6 +16,13 @@ export class Editor {
     return this.viewer.case && document.body.dataset.case === this.viewer.case.id;
   }
 
+  /** The model's marks at its own threshold that await the reader, wherever the slider stands. */
+  get undecided() {
+    return this.viewer.stage.panes
+      .flatMap(({ image }) => this.viewer.shownMarks(image, image.threshold))
+      .filter(({ mark }) => mark.decision === "open");
+  }
+
   change(edit) {
     if (!this.ready) return;
     this.viewer.tell("");
@@ -34,6 +41,14 @@ export class Editor {
     this.#changeMark(selection, { decision, diagnosis });
     const next = this.viewer.allMarks().find(({ mark }) => mark.decision === "open");
     if (next) this.viewer.select(next.image, next.index);
+  }
+
+  rejectTheRest() {
+    const open = this.viewer.allMarks().filter(({ mark }) => mark.decision === "open");
+    if (!open.length) return;
+    this.change((review) => {
+      for (const { image, index } of open) review.images[image.id].marks[index].decision = "rejected";
+    });
   }
 
   reshape(selected, outline, outlined_by) {
@@ -77,16 +92,10 @@ export class Editor {
   finish() {
     const { viewer } = this;
     if (!this.ready || viewer.case.examining) return;
-    const images = viewer.stage.panes.map((pane) => pane.image).filter((image) => image.status === "ok");
-    if (images.some((image) => !viewer.stage.paneOf(image).picture)) {
+    if (viewer.stage.panes.some(({ image, picture }) => image.status === "ok" && !picture)) {
       return viewer.tell("A picture is missing, so this case cannot be finished.");
     }
-    const open = images.flatMap((image) =>
-      viewer.source
-        .marks(image)
-        .map((mark, index) => ({ image, mark, index }))
-        .filter(({ mark }) => mark.decision === "open" && mark.score >= image.threshold),
-    );
+    const open = this.undecided;
     if (open.length) {
       viewer.showOutlines(true);
       viewer.cutAt(null);

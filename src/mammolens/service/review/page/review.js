@@ -67,7 +67,10 @@ function tally() {
 }
 
 function controls(mark, selected) {
-  const said = [mark.decision === "open" ? "" : (mark.diagnosis ?? mark.decision), mark.found_by === "reader" && "found by you"];
+  const said = [
+    mark.decision !== "open" && [mark.decision, mark.diagnosis].filter(Boolean).join(" as "),
+    mark.found_by === "reader" && "found by you",
+  ];
   const button = (name, key, pressed, click) =>
     el("button", { "aria-pressed": pressed, click }, `${name} `, el("kbd", {}, key));
   const choice = ({ key, name, decision, diagnosis }) =>
@@ -84,7 +87,7 @@ function controls(mark, selected) {
 function drawn() {
   const { review, assisted } = viewer.case;
   const masses = viewer.allMarks().filter(({ mark }) => mark.decision === "accepted").length;
-  const open = viewer.allMarks().filter(({ image, mark }) => mark.decision === "open" && mark.score >= image.threshold).length;
+  const open = editor.undecided.length;
   const found = masses ? count(masses, "mark") : "no mass";
   const finished = isFinished(review);
   $("#actions").hidden = false;
@@ -105,6 +108,7 @@ function relisted() {
 for (const { key, meaning, decision, diagnosis } of CHOICES) {
   bind([key], meaning, (event) => event.repeat || editor.decide(decision, diagnosis));
 }
+bind(["R"], "Reject the rest", () => editor.rejectTheRest());
 bind(["Enter"], "Finish, and open the next unread case", (event) => event.repeat || editor.finish());
 bind(["N"], "Drag a box round a missed mass", () => tools.take("box"));
 bind(["D"], "Draw round a missed mass", () => tools.take("draw"));
