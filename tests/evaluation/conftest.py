@@ -22,7 +22,7 @@ from mammolens.result import Result
 
 @pytest.fixture(scope="session")
 def manifest(tmp_path_factory):
-    """Twelve patients. Val and test each have a malignant, a benign and a clear one, in two views."""
+    """Val and test each have a malignant, a benign and a clear patient, in two views."""
     return write_data_set(tmp_path_factory.mktemp("drawn"), patients=12, rows=448)
 
 

@@ -8,10 +8,10 @@ from scipy.special import expit, logit
 from mammolens.analysis.card import Calibration, HeatmapSettings, ModelCard
 from mammolens.datasets.case import Case, TrueMass
 from mammolens.evaluation.calibration import fit_calibration, platt
-from mammolens.imaging.framing import Framing
+from mammolens.imaging.framing import BreastFraming
 from mammolens.mass import Mass
 
-CARD = ModelCard(name="test", framing=Framing(), detector=HeatmapSettings())
+CARD = ModelCard(name="test", framing=BreastFraming(), detector=HeatmapSettings())
 ON, OFF = (10, 10, 30, 30), (50, 50, 70, 70)
 CLEAR = Case(Path("clear.png"), "p", "none")
 

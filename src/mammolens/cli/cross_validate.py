@@ -7,6 +7,7 @@ import typer
 
 from mammolens.cli.evaluate import analysing, summarise
 from mammolens.cli.terminal import progress
+from mammolens.cli.train import Changes
 from mammolens.extras import require
 
 
@@ -27,12 +28,13 @@ def command(
         str | None, typer.Option("--from", help="Fine-tune this model in each fold.")
     ] = None,
     device: Annotated[str, typer.Option(help="To train on: auto, cpu or cuda.")] = "auto",
+    changes: Changes = None,
 ) -> None:
     """Train and evaluate over folds of patients. The same command goes on where it stopped."""
     require("train")
     from mammolens.training.recipe import read_recipe
 
-    chosen = read_recipe(recipe)
+    chosen = read_recipe(recipe, changes or ())
     from mammolens.training.cross_validation import CrossValidation
 
     with progress() as watch:

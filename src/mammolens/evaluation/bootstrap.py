@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Numbers = NDArray[np.float64]
 Statistic = Callable[[Numbers], Mapping[str, Numbers]]
@@ -49,8 +49,16 @@ def estimate(statistic: Statistic, patients: Sequence[int]) -> dict[str, Estimat
     return estimates
 
 
+def total(weights: Numbers, values: ArrayLike) -> Numbers:
+    """The weighted sums of `values`, whose first axis runs along a row of `weights`.
+
+    Not `@`: BLAS would start threads for each small product, and they spin while they wait.
+    """
+    sums: Numbers = np.einsum("ri,i...->...r", weights, np.asarray(values, float))
+    return sums
+
+
 def weighted_mean(weights: Numbers, values: Numbers) -> Numbers:
     """The mean over the columns whose value is not NaN."""
     known = ~np.isnan(values)
-    mean: Numbers = (weights @ np.where(known, values, 0)) / (weights @ known)
-    return mean
+    return total(weights, np.where(known, values, 0)) / total(weights, known)

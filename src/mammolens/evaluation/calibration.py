@@ -87,7 +87,7 @@ def rescored(mass: Mass, before: ModelCard, after: ModelCard) -> float:
 def platt(probabilities: Numbers, outcomes: NDArray[np.bool_]) -> Calibration:
     """Logistic regression on the logits, drawn towards changing nothing."""
     if outcomes.all() or not outcomes.any():
-        return Calibration()
+        return Calibration(slope=1)
     inputs = np.stack([_logit(probabilities), np.ones(len(outcomes))], axis=1)
     unchanged = fit = np.array([1.0, 0.0])
 

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.stats import t as student
+from scipy.special import stdtr
 
 from mammolens.atomic import write_whole
 from mammolens.errors import UsageError
@@ -76,7 +76,7 @@ def t_test(differences: Sequence[float]) -> TTest:
     if variance < 1e-20:
         return TTest(mean, None, None, None)
     plain, corrected = (mean / math.sqrt(variance * (1 / count + x)) for x in (0, 1 / (count - 1)))
-    p, corrected_p = (float(2 * student.sf(abs(t), count - 1)) for t in (plain, corrected))
+    p, corrected_p = (float(2 * stdtr(count - 1, -abs(t))) for t in (plain, corrected))
     return TTest(mean, plain, p, corrected_p)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mammolens.evaluation.bootstrap import Numbers, weighted_mean
+from mammolens.evaluation.bootstrap import Numbers, total, weighted_mean
 
 Decision = tuple[int, float, bool, bool]
 """The index of its image, its score, whether it is truly positive, and whether it is called so."""
@@ -49,7 +49,7 @@ class Decisions:
         """Rows of true positives, false positives, false negatives and true negatives."""
         yes, no = self.positive, ~self.positive
         cells = [self.called & yes, self.called & no, ~self.called & yes, ~self.called & no]
-        return np.array(cells, float) @ weights[:, self.image].T
+        return total(weights[:, self.image], np.transpose(cells))
 
     def ratios(self, weights: Numbers) -> dict[str, Numbers]:
         tp, fp, fn, tn = self.confusion(weights)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mammolens.evaluation.bootstrap import Numbers, weighted_mean
+from mammolens.evaluation.bootstrap import Numbers, total, weighted_mean
 from mammolens.evaluation.decisions import Decisions, read_off
 from mammolens.evaluation.matching import HIT_RULES, IGNORED, PROTOCOL, HitRule
 from mammolens.evaluation.tally import Tally
@@ -33,19 +33,19 @@ class Detection:
     def froc(self, weights: Numbers) -> tuple[Numbers, Numbers]:
         """False marks per image and sensitivity, as the cut falls through every score."""
         false, hits = self.marks.curve(weights)
-        images, masses = weights @ self._counted, weights @ self._masses
+        images, masses = total(weights, self._counted), total(weights, self._masses)
         return false / images[:, None], hits / masses[:, None]
 
     def figures(self, weights: Numbers) -> dict[str, Numbers]:
         hits, false, _, _ = self.marks.confusion(weights)
-        masses = weights @ self._masses
+        masses = total(weights, self._masses)
         at_rates = read_off(*self.froc(weights), FALSE_MARK_RATES).T
         return {
             **{f"sens@{rate}": at for rate, at in zip(FALSE_MARK_RATES, at_rates, strict=True)},
             "sensitivity": hits / masses,
             "precision": hits / (hits + false),
             "f1": 2 * hits / (hits + false + masses),
-            "fp_per_image": false / (weights @ self._counted),
+            "fp_per_image": false / total(weights, self._counted),
         }
 
     def marks_per_clear_image(self, weights: Numbers) -> Numbers:

@@ -6,10 +6,11 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from matplotlib import cycler, rc_context
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy.stats import beta
+from matplotlib.rcsetup import cycler
+from scipy.special import betaincinv
 
 from mammolens.evaluation.bootstrap import Numbers, resample
 from mammolens.evaluation.decisions import Decisions, read_off
@@ -37,7 +38,7 @@ _BINS = np.linspace(0, 1, 11)
 @contextmanager
 def _plot(svg: io.BytesIO, **settings: Any) -> Iterator[Axes]:
     with rc_context(_STYLE):
-        figure = Figure((5.2, 3.7), layout="constrained")
+        figure = Figure((4.9, 3.8), layout="constrained")
         axes = figure.subplots()
         yield axes
         axes.set(**settings)
@@ -100,11 +101,13 @@ def reliability(decisions: Decisions, stated: str, observed: str) -> bytes | Non
     counts, svg = counts[counts > 0], io.BytesIO()
     with _plot(svg, xlabel=stated, ylabel=observed, xlim=(0, 1), ylim=_UNIT) as axes:
         axes.plot((0, 1), (0, 1), ":", color="#9aa3ad")
-        low, high = beta.interval(0.95, true + 0.5, counts - true + 0.5)
+        low, high = betaincinv(true + 0.5, counts - true + 0.5, [[0.025], [0.975]])
         axes.vlines(means / counts, low, high, alpha=0.35, linewidth=3)
         axes.plot(means / counts, true / counts, "o-", linewidth=1, clip_on=False)
         for x, y, count in zip(means / counts, true / counts, counts, strict=True):
-            axes.annotate(str(count), (x, y), (5, -10), textcoords="offset points", size=7)
+            axes.annotate(
+                str(count), (x, y), (5, 4 if y < 0.1 else -10), textcoords="offset points", size=7
+            )
     return svg.getvalue()
 
 

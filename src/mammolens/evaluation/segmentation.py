@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mammolens.evaluation.bootstrap import Numbers, weighted_mean
+from mammolens.evaluation.bootstrap import Numbers, total, weighted_mean
 from mammolens.evaluation.tally import Tally
 from mammolens.mass import box_iou
 
@@ -24,8 +24,9 @@ class Segmentation:
         self._box_ious = np.array([_summed_box_iou(tally) for tally in tallies])
 
     def figures(self, weights: Numbers) -> dict[str, Numbers]:
-        both, marked, true, neither = (weights @ self._pixels).T
-        wrong, missed_as_zero = marked + true, np.nan_to_num(self._mass_boundary) + 0 * self.dice
+        both, marked, true, neither = total(weights, self._pixels)
+        wrong = marked + true
+        missed_as_zero = np.where(self.dice >= 0, np.nan_to_num(self._mass_boundary), np.nan)
         by_class = {
             "pixel_dice": (2 * both / (2 * both + wrong), 2 * neither / (2 * neither + wrong)),
             "pixel_iou": (both / (both + wrong), neither / (neither + wrong)),
@@ -39,7 +40,7 @@ class Segmentation:
             "dice": weighted_mean(weights, self.dice),
             "iou": weighted_mean(weights, self.iou),
             "boundary_f1": weighted_mean(weights, missed_as_zero),
-            "box_iou": (weights @ self._box_ious) / (weights @ self._masses),
+            "box_iou": total(weights, self._box_ious) / total(weights, self._masses),
         }
         share = (both + true) / (both + wrong + neither)
         for name, (mass, background) in by_class.items():

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from mammolens.analysis.card import ModelCard
-from mammolens.analysis.model_folder import SHIPPED, find_model, model_version, read_card
+from mammolens.analysis.model_folder import find_model, model_version, read_card
 from mammolens.atomic import replacing
 from mammolens.errors import MammolensError, UsageError
 from mammolens.evaluation.answers import Answer, Answers, PathEnds
@@ -61,7 +61,7 @@ def _listed_from(results: Sequence[Result]) -> float:
 
 
 def _card(path: Path, models: Sequence[str], made_by: str | Path | None) -> ModelCard | None:
-    folder = find_model(made_by) if made_by or models else SHIPPED
+    folder = find_model(made_by)
     if models and model_version(folder) in models:
         return read_card(folder)
     if made_by and models:

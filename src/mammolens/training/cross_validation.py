@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mammolens.analysis.model_folder import find_model, read_card
 from mammolens.datasets.case import Case
-from mammolens.datasets.checks import fingerprint_files, refuse_leaks
+from mammolens.datasets.checks import fingerprint_files, join_copies, refuse_leaks
 from mammolens.datasets.manifest import read_manifest, write_manifest
 from mammolens.datasets.splits import FOLD_COLUMN, patient_key, with_folds
 from mammolens.errors import UsageError
@@ -54,7 +54,7 @@ class CrossValidation:
         cases = in_folds(self.manifest, self.folds)
         selection = Selection(self.manifest, "cross-validation", cases, cases)
         plan = self._plan(cases)
-        standing = self._refuse_leaks(selection)
+        standing = self._standing(selection)
         keep(self.folder / _PLAN, plan)
         names = sorted({_fold(case) for case in cases}, key=lambda name: (len(name), name))
         parts = {name: self._held_out(n, name, selection) for n, name in enumerate(names, 1)}
@@ -83,10 +83,8 @@ class CrossValidation:
             raise UsageError(f"{self.folder}: it holds other files. Choose an empty folder.")
         return plan
 
-    def _refuse_leaks(self, selection: Selection) -> Standing:
-        """Before any training: one picture in two folds, or one that the starting model knows."""
-        sides = [replace(case, split=f"fold {_fold(case)}") for case in selection.cases]
-        refuse_leaks({self.manifest: sides}, dict(fingerprint_files(case.image for case in sides)))
+    def _standing(self, selection: Selection) -> Standing:
+        """Refuses, before any training, patients whom the starting model has met."""
         if self.start_from is None:
             return _HELD_OUT
         _, standing = vet(selection, read_card(find_model(self.start_from)))
@@ -121,7 +119,10 @@ class CrossValidation:
 
 
 def in_folds(manifest: Path, folds: int | None) -> list[Case]:
-    """The cases with their folds. Patients of the test split stay out: it is kept for the end."""
+    """The cases with their folds. Patients of the test split stay out: it is kept for the end.
+
+    New folds keep the copies of a picture together. A manifest's own are refused if they do not.
+    """
     everyone = read_manifest(manifest)
     tested = {patient_key(case) for case in everyone if case.split == "test"}
     cases = [case for case in everyone if patient_key(case) not in tested]
@@ -130,10 +131,11 @@ def in_folds(manifest: Path, folds: int | None) -> list[Case]:
             f"{manifest}: all of its patients are in the test split, which is never trained on. "
             "To cross-validate on them, empty the split column in a copy of the manifest."
         )
-    own = {_fold(case) for case in cases}
-    if "" not in own and len(own) > 1 and folds in (None, len(own)):
-        return cases
-    return with_folds(cases, folds or 5)
+    own, codes = set(map(_fold, cases)), dict(fingerprint_files(case.image for case in cases))
+    if "" in own or len(own) == 1 or folds not in (None, len(own)):
+        return with_folds(join_copies(cases, codes), folds or 5)
+    refuse_leaks({manifest: [replace(c, split=f"fold {_fold(c)}") for c in cases]}, codes)
+    return cases
 
 
 def _fold(case: Case) -> str:
