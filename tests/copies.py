@@ -41,6 +41,7 @@ COPIES = {
     "black padding": lambda pixels: padded(pixels, 0),
     "white padding": lambda pixels: padded(pixels, 255),
     "grey air in black padding": lambda pixels: padded(with_grey_air(pixels), 0),
+    "grey padding": lambda pixels: padded(pixels, 128),
     "half size": lambda pixels: resized(pixels, 0.5),
     "double size": lambda pixels: resized(pixels, 2),
     "16 bits": lambda pixels: (pixels.astype(np.uint16) * 257, SAME),

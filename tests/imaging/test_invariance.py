@@ -4,15 +4,18 @@ import pytest
 from copies import COPIES
 
 from mammolens.datasets.manifest import read_manifest
+from mammolens.datasets.masks import read_mask
 from mammolens.datasets.synthetic import draw_view
+from mammolens.imaging.geometry import mask_box
 from mammolens.imaging.reading import read_mammogram, read_stored
 from mammolens.mass import box_iou
 
 CLEAR_FROM = 0.9
 
 
-def clear_masses(analyser, pixels):
-    return [m for m in analyser.analyse(read_mammogram(pixels)) if m.score >= CLEAR_FROM]
+def clear_masses(analyser, pixels, true_box):
+    found = analyser.analyse(read_mammogram(pixels))
+    return [m for m in found if m.score >= CLEAR_FROM and box_iou(m.box, true_box) >= 0.5]
 
 
 def assert_kept(analyser, pixels, masses, copy):
@@ -32,12 +35,12 @@ def drawn(analyser):
 
 @pytest.fixture(scope="module")
 def real(analyser, shared_data):
-    """The first three validation images in which the model sees a clear mass."""
+    """The first three validation images whose mass is obvious to its reader and to the model."""
     images = []
     for case in read_manifest(shared_data / "cbis-ddsm" / "manifest.csv"):
-        if case.split == "val" and len(images) < 3:
-            pixels = read_stored(case.image)
-            if masses := clear_masses(analyser, pixels):
+        if case.split == "val" and case.columns.get("subtlety") == "5" and len(images) < 3:
+            pixels, box = read_stored(case.image), mask_box(read_mask(case.masses[0].mask))
+            if masses := clear_masses(analyser, pixels, box):
                 images.append((pixels, masses))
     assert images
     return images

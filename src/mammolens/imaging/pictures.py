@@ -53,7 +53,7 @@ def decode_picture(file: BinaryIO) -> Pixels:
         if picture.format == "TIFF":
             pixels = np.asarray(imagecodecs.tiff_decode(content))
             if picture.mode == "P":
-                return np.array(picture.getpalette(), np.uint8).reshape(-1, 3)[pixels]
+                pixels = np.array(picture.getpalette(), np.uint8).reshape(-1, 3)[pixels]
             return pixels
         decoded = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
         if decoded is None:

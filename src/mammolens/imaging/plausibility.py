@@ -8,6 +8,7 @@ import numpy as np
 from mammolens.errors import UnsupportedError
 from mammolens.imaging.arrays import sample
 from mammolens.imaging.breast import find_breast, is_negative
+from mammolens.imaging.painted_air import without_painted_air
 from mammolens.mammogram import Mammogram, Pixels
 
 _FEWEST_PIXELS = 256 * 256
@@ -51,8 +52,8 @@ def checked(mammogram: Mammogram, stated: bool) -> Mammogram:
 
     `stated` is whether a header vouches for it, as one of the mammography class does.
     """
-    pixels, header = mammogram.pixels, mammogram.header
-    check_not_thumbnail(*pixels.shape)
+    check_not_thumbnail(mammogram.height, mammogram.width)
+    pixels, header = without_painted_air(mammogram.pixels), mammogram.header
     small = sample(pixels, 800)
     _check_grey_levels(small)
     unusual = bool(_UNUSUAL_VIEWS.intersection(header.flags))
