@@ -60,9 +60,9 @@ def _tile(case: Case, faulty: bool) -> Image.Image:
     except MammolensError:
         draw.text((tile.width / 2, _HEIGHT / 2), "cannot be read", _PROBLEM, anchor="mm")
     name = case.image.name.encode("ascii", "replace").decode()
-    facts = case.split, case.side, case.view, case.finding, case.diagnosis
+    facts = case.split, f"{case.side or ''}{case.view or ''}", case.finding, case.diagnosis
     caption = f"{name if len(name) < 29 else f'{name[:12]}...{name[-13:]}'}\n"
-    draw.text((4, _HEIGHT), caption + " ".join(filter(None, facts)), font_size=11, spacing=2)
+    draw.text((4, _HEIGHT), caption + ", ".join(filter(None, facts)), font_size=11, spacing=2)
     if faulty:
         draw.rectangle((0, 0, tile.width - 1, tile.height - 1), outline=_PROBLEM, width=2)
     return tile

@@ -143,6 +143,8 @@ def _case(row: Row, locate: Callable[[str], Path]) -> Case:
 
 
 def _box(row: Row) -> Box | None:
+    if row.cells.keys().isdisjoint(_CORNERS):
+        return None
     x0, y0, x1, y1 = corners = [row.number(corner) for corner in _CORNERS]
     if x0 is None or y0 is None or x1 is None or y1 is None:
         if corners.count(None) < len(corners):

@@ -95,7 +95,7 @@ def read_table(path: Path, required: Sequence[str]) -> Iterator[Row]:
     try:
         for record in records:
             cells = {
-                name: from_text(cell)
+                name: _plain(cell)
                 for name, cell in zip(names, map(str.strip, record), strict=False)
                 if name and cell
             }
@@ -113,6 +113,11 @@ def read_table(path: Path, required: Sequence[str]) -> Iterator[Row]:
         raise MammolensError(
             f"{path}, line {last + 1}: {error}. Look for a quote that is not closed."
         ) from None
+
+
+def _plain(cell: str) -> str:
+    """pandas writes 3.0 for 3 in a column with gaps, which would make two ids or groups of one."""
+    return cell[:-2] if cell.endswith(".0") and cell[:-2].isdigit() else from_text(cell)
 
 
 def _find_header(path: Path, lines: list[str], required: Sequence[str]) -> tuple[int, str]:

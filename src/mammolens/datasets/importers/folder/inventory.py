@@ -20,6 +20,7 @@ Annotation = tuple[Path, Callable[[Regions], list[TrueMass]]]
 """A file, and the function that reads an image's masses from it."""
 
 _NOT_IMAGES = ("SR", "PR", "KO", "DOC")
+_DOCUMENTS = (".csv", ".xlsx", ".txt", ".md", ".pdf", ".db", ".ini")
 
 
 @dataclass
@@ -42,11 +43,14 @@ def take_inventory(job: ImportJob, masks: Path | None) -> Inventory:
             cocos.append(file)
         elif header.modality in _NOT_IMAGES:
             job.log("left out", "a DICOM object that is neither an image nor a SEG", str(name))
-        elif header.instance or suffix in (".dcm", ".dicom", *PICTURES, ".nii", ".gz", ".nrrd"):
-            if is_mask or is_mask_name(name):
-                mask_files.append((file, name))
-            elif suffix != ".gz":
-                found.images[file] = header
+        elif suffix in _DOCUMENTS:
+            continue
+        elif is_mask or is_mask_name(name):
+            mask_files.append((file, name))
+        elif header.instance or suffix in (".dcm", ".dicom", *PICTURES):
+            found.images[file] = header
+        else:
+            job.log("left out", "neither an image nor an annotation of a known kind", str(name))
 
     def attach(image: Path | None, annotation: Annotation, label: str) -> None:
         if image is None:

@@ -55,6 +55,15 @@ def _parts(regions: Regions, labels: Pixels) -> Iterator[Pixels]:
             regions.job.log("repaired", "stray specks were taken out of its mask", regions.name)
         if (kept := kept + len(large)) > _MOST_MASSES:
             raise MammolensError(f"its mask has over {_MOST_MASSES} parts, so it marks no masses")
-        yield from (parts == part for part in large)
+        yield from (_filled(regions, (parts == part).view(np.uint8)) for part in large)
     if labels.any() and not kept:
         raise MammolensError("its mask holds nothing but specks")
+
+
+def _filled(regions: Regions, part: Pixels) -> Pixels:
+    """People also draw only the line round a mass."""
+    contours, _ = cv2.findContours(part, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    filled = cv2.drawContours(part.copy(), contours, -1, (1,), cv2.FILLED)
+    if np.count_nonzero(filled) > np.count_nonzero(part):
+        regions.job.log("repaired", "a hollow mask was filled", regions.name)
+    return filled
