@@ -120,6 +120,7 @@ def test_keys_go_through_cases_and_a_failed_view_is_plain(page):
     page.keyboard.press("z")
     expect(page.locator("figcaption")).to_have_text(["Left CCimplant · shown mirrored"])
     page.locator("#threshold").fill("0.2")
+    page.keyboard.type("+++")
     page.locator(".card").last.click()
     assert middle(page.locator(".selected .halo")) == pytest.approx(
         middle(page.locator(".pane")), abs=2
