@@ -1,10 +1,8 @@
-import os
-import signal
 import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -34,45 +32,30 @@ if "HOLDING" in os.environ:
 """
 ON_LOOPBACK = {
     "RAY_USAGE_STATS_ENABLED": "0",
+    # A head node would still report that reports are off.
+    "RAY_USAGE_STATS_REPORT_URL": "",
     # Ray then takes the loopback address, and asks no outside one for the way.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "RAY_health_check_period_ms": "1000",
     "RAY_health_check_failure_threshold": "3",
 }
+# Ray's own way to run several real nodes on one machine.
+TWO_NODES = """
+import os, sys
+from ray.cluster_utils import Cluster
 
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
-
-
-@contextmanager
-def ray_node(log, environment, *arguments):
-    """Yield a function that kills the node."""
-    command = [
-        *(Path(sys.executable).with_name("ray"), "start", "--block", "--disable-usage-stats"),
-        *("--node-ip-address=127.0.0.1", "--num-cpus=1", "--num-gpus=0"),
-        *("--object-store-memory=100000000", "--dashboard-agent-listen-port=0"),
-        *("--min-worker-port=0", "--max-worker-port=0", *arguments),
-    ]
-    environment = environment | ON_LOOPBACK | {"PYTHONUNBUFFERED": "1"}
-    with log.open("w") as output:
-        process = subprocess.Popen(
-            command, env=environment, stdout=output, stderr=output, start_new_session=True
-        )
-
-    def kill():
-        if process.poll() is None:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
-
-    try:
-        wait_for(lambda: process.poll() is not None or "runtime started" in log.read_text())
-        assert process.poll() is None, log.read_text()
-        yield kill
-    finally:
-        kill()
+cluster = Cluster()
+try:
+    cluster.add_node(include_dashboard=False, include_log_monitor=False, no_monitor=True)
+    os.environ["HOLDING"] = sys.argv[1]
+    second = cluster.add_node()
+    print("address", cluster.address, flush=True)
+    if sys.stdin.readline():
+        cluster.remove_node(second, allow_graceful=False)
+    sys.stdin.read()
+finally:
+    cluster.shutdown()
+"""
 
 
 def test_two_nodes_give_the_same_results_though_one_is_killed(tmp_path, monkeypatch):
@@ -80,24 +63,24 @@ def test_two_nodes_give_the_same_results_though_one_is_killed(tmp_path, monkeypa
     for seed in range(2):
         write_study(Path(f"in/{seed}"), seed, rows=400)
     Path("in/empty.dcm").touch()
-    guard, holding, port = Guard(tmp_path, HOLD), tmp_path / "holding", free_port()
+    guard, holding = Guard(tmp_path, HOLD), tmp_path / "holding"
     # Without this file, a head node asks the clouds' metadata addresses where it runs.
-    (guard.home / "ray_bootstrap_config.yaml").write_text("max_workers: 1\n")
+    (guard.home / "ray_bootstrap_config.yaml").touch()
     with ExitStack() as stack:
         # The paths of Ray's sockets must be short.
         scratch = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
-        environment, address = guard.environment | {"RAY_TMPDIR": scratch}, f"127.0.0.1:{port}"
-        head = "--head", f"--port={port}", "--include-dashboard=false"
-        head += (f"--ray-client-server-port={free_port()}",)
-        stack.enter_context(ray_node(tmp_path / "head.log", environment, *head))
-        second = environment | {"HOLDING": str(holding)}
-        kill = stack.enter_context(ray_node(tmp_path / "2.log", second, f"--address={address}"))
+        environment = guard.environment | {"RAY_TMPDIR": scratch}
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        start = sys.executable, "-c", TWO_NODES, holding
+        nodes = stack.enter_context(subprocess.Popen(start, env=environment | ON_LOOPBACK, **pipes))
+        address = next(line.split()[1] for line in nodes.stdout if line.startswith("address"))
+        assert address.startswith("127.0.0.1:")
         command = [sys.executable, "-m", "mammolens", "predict", "in", "-o", "out"]
         driver = subprocess.Popen([*command, "--cluster", address], env=environment)
         stack.callback(driver.kill)
         wait_for(lambda: holding.exists() or driver.poll() is not None)
         assert driver.poll() is None
-        kill()
+        print("kill", file=nodes.stdin, flush=True)
         assert driver.wait(600) == 1
 
     found = mammolens.read_results(Path("out/results.jsonl"))

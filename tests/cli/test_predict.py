@@ -12,6 +12,8 @@ import pytest
 from processes import count_lines, starting_with, wait_for
 from typer.testing import CliRunner
 
+from mammolens.batch.layout import Layout
+from mammolens.batch.ledger import open_ledger
 from mammolens.cli import app
 from mammolens.datasets.synthetic import draw_view, to_dicom
 from mammolens.errors import UsageError
@@ -104,6 +106,11 @@ def test_interrupt_and_kill_lose_and_double_nothing(cli, tmp_path):
         with subprocess.Popen([sys.executable, "-m", "mammolens", *command], **options) as process:
             try:
                 wait_for(lambda: count_lines(Path("out/results.jsonl")))
+                with (
+                    pytest.raises(UsageError, match="another run"),
+                    open_ledger(Layout(Path("out"))),
+                ):
+                    pass
             finally:
                 process.send_signal(stop)
         assert process.returncode == status

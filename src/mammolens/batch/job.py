@@ -111,7 +111,9 @@ def _blaming_the_file(work: str, *apart_from: type[Exception]) -> Iterator[None]
     """Turn an unforeseen error into an InputError, without its text, which may quote a header."""
     try:
         yield
-    except (InputError, *apart_from):
+    except InputError:
+        raise
+    except apart_from:
         raise
     except MemoryError:
         raise InputError("memory ran out on this file. Use fewer workers.") from None

@@ -26,7 +26,7 @@ def analyse_files(
     sources: Iterable[str | os.PathLike[str]], options: Options | None = None
 ) -> Iterator[Result]:
     """A result for each file, in order. A file that fails gives a result that says so."""
-    options, rest = options or Options(), map(os.fspath, sources)
+    options, rest = options or Options(), (os.fspath(source) for source in sources)
     first = list(islice(rest, options.workers or usable_cores()))
     with Workers(options.model, options.device, options.workers, len(first)) as workers:
         # The workers start while this is imported.

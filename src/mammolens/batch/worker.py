@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 import traceback
+import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
@@ -24,6 +25,8 @@ def serve() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     # What a library prints must not be taken for a reply.
     os.dup2(2, 1)
+    # A library's warning may quote a header, and with it a patient's name.
+    warnings.simplefilter("ignore")
     requests: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests,), daemon=True).start()
     model, device, threads = pickle.loads(requests.get())
@@ -34,9 +37,10 @@ def serve() -> None:
 
     cv2.setNumThreads(threads)
     loading = ThreadPoolExecutor(1).submit(load_model, model, device, threads)
-    # The networks compile outside the interpreter's lock, which leaves it free for these.
-    for module in ("mammolens.batch.job", "mammolens.imaging.dicom.image"):
-        import_module(module)
+    if threads > 1:
+        # The networks compile outside the interpreter's lock, so a spare core can import these.
+        for module in ("mammolens.batch.job", "mammolens.imaging.dicom.image"):
+            import_module(module)
     while True:
         _answer(requests.get(), loading.result, replies)
 

@@ -117,7 +117,12 @@ class Workers:
         self._bury(process)
 
     def _start(self) -> subprocess.Popen[bytes]:
-        threads = {"OMP_NUM_THREADS": str(self._threads), "OPENBLAS_NUM_THREADS": "1"}
+        # With one heap for all threads, images reuse the memory that loading the model set free.
+        limits = {
+            "MALLOC_ARENA_MAX": "1",
+            "OMP_NUM_THREADS": str(self._threads),
+            "OPENBLAS_NUM_THREADS": "1",
+        }
         with self._lock:
             if self._closed:
                 raise MammolensError("the workers have been stopped.")
@@ -125,7 +130,7 @@ class Workers:
                 [sys.executable, "-c", _PROGRAM, *map(str, sys.path)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=os.environ | threads,
+                env=os.environ | limits,
                 # Ctrl-C is the parent's to handle, even while a worker is starting.
                 start_new_session=True,
             )
