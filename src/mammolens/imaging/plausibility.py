@@ -106,12 +106,15 @@ def _air(pixels: Pixels) -> float:
 
 
 def _check_grey_levels(pixels: Pixels) -> None:
-    greys = np.count_nonzero(np.bincount(pixels.ravel()))
+    counts = np.bincount(pixels.ravel())[pixels.min() :]
+    greys = np.count_nonzero(counts)
     if greys == 1:
         raise UnsupportedError("this image is blank. Export the mammogram again.")
-    if greys < _FEWEST_GREYS:
+    # JPEG gives a mask many grey levels, but all of them near black or white.
+    dark, *between, bright = (int(part.sum()) for part in np.array_split(counts, 6))
+    if greys < _FEWEST_GREYS or sum(between) < min(0.1 * dark, 0.1 * bright, 0.003 * pixels.size):
         raise UnsupportedError(
-            f"this image has only {greys} grey levels, as a mask has. Give the mammogram itself."
+            "this image has only a few grey levels, as a mask has. Give the mammogram itself."
         )
 
 
