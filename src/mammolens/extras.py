@@ -7,7 +7,7 @@ from mammolens.errors import UsageError
 _MODULES = {
     "train": ("torch", "torchvision", "timm", "onnx", "safetensors", "sklearn", "matplotlib"),
     "evaluate": ("sklearn", "scipy", "matplotlib"),
-    "data": ("nibabel", "nrrd", "highdicom"),
+    "data": ("nibabel", "nrrd"),
     "pacs": ("highdicom", "pynetdicom"),
     "review": ("fastapi", "uvicorn"),
     "cluster": ("ray",),

@@ -48,7 +48,17 @@ def is_negative(pixels: Pixels) -> bool:
     floor = 0.002 * (high - low) + 1e-6
     rougher = np.log((np.median(texture[dark]) + floor) / (np.median(texture[bright]) + floor))
     more_central = radius[bright].mean() - radius[dark].mean()
-    return bool(rougher + 2 * more_central > 0)
+    hollow = _hollowness(small[::2, ::2] / (high - low + 1e-6), inner[::2, ::2])
+    return bool(rougher + 0.5 * more_central + 0.5 * hollow > 0)
+
+
+def _hollowness(levels: Pixels, where: Pixels) -> float:
+    """-1 where lines of equal grey bend round something bright, 1 where round something dark."""
+    smooth = cv2.GaussianBlur(levels, (0, 0), 4)
+    across, down = (cv2.Sobel(smooth, -1, *order, scale=1 / 8) for order in ((1, 0), (0, 1)))
+    slope = np.hypot(across, down) + 0.0005
+    bend = cv2.Sobel(across / slope, -1, 1, 0) + cv2.Sobel(down / slope, -1, 0, 1)
+    return float(np.clip((bend * slope)[where].sum() / (8 * np.pi), -1, 1))
 
 
 def find_breast(mammogram: Mammogram) -> Breast:
