@@ -1,6 +1,8 @@
 import pytest
 
+from mammolens.datasets.synthetic import draw_view
 from mammolens.errors import MammolensError
+from mammolens.imaging.fingerprint import fingerprint
 from mammolens.training.division import divide
 
 
@@ -29,6 +31,19 @@ def test_whole_patients_are_held_out_where_no_row_says_val(tmp_path, count, held
 def test_given_validation_rows_are_the_only_ones(tmp_path):
     rows = [(f"p{number}", "train") for number in range(20)] + [("v", "val")]
     assert patients(divide([manifest_of(tmp_path, rows)], 0.5), "val") == {"v"}
+
+
+def test_drawn_patient_trains_if_a_copy_of_her_picture_does(tmp_path):
+    rows = [(f"p{number % 20}", "") for number in range(40)]
+    drawn = divide([manifest_of(tmp_path, rows)], 0.15)
+    twin, learnt = (drawn.used_for(split)[0][1] for split in ("val", "train"))
+    codes = dict.fromkeys((twin.image, learnt.image), fingerprint(draw_view(0, rows=320).mammogram))
+    assert patients(drawn.with_copies_together(codes), "val") == patients(drawn, "val") - {
+        twin.patient
+    }
+    marked = [(name, "val" if name in patients(drawn, "val") else "train") for name, _ in rows]
+    given = divide([manifest_of(tmp_path, marked)], 0.15)
+    assert given.with_copies_together(codes) == given
 
 
 def test_a_test_set_is_never_trained_on(tmp_path):

@@ -17,7 +17,7 @@ Mirrors = Literal[1, 2, 4]
 class Calibration(Settings):
     """Platt scaling: the probability is sigmoid(slope x logit + offset)."""
 
-    slope: float = Field(1.0, gt=0)
+    slope: float = Field(default=1.0, gt=0)
     offset: float = 0.0
 
 
@@ -28,9 +28,9 @@ class HeatmapSettings(Settings):
     """
 
     kind: Literal["heatmap"] = "heatmap"
-    scale: float = Field(2 / 3, gt=0, le=1)
+    scale: float = Field(default=2 / 3, gt=0, le=1)
     mirrors: Mirrors = 2
-    candidates: int = Field(4, ge=1)
+    candidates: int = Field(default=4, ge=1)
 
 
 class ExaminerSettings(Settings):
@@ -41,28 +41,28 @@ class ExaminerSettings(Settings):
     """
 
     kind: Literal["outline"] = "outline"
-    side: int = Field(128, ge=32, le=1024, multiple_of=32)
+    side: int = Field(default=128, ge=32, le=1024, multiple_of=32)
     mirrors: Mirrors = 2
-    context: float = Field(1.7, ge=1)
-    margin: float = Field(48, ge=0)
-    score_share: float = Field(0.6, ge=0, le=1)
-    malignancy_share: float = Field(0.6, ge=0, le=1)
-    outline_share: float = Field(0.7, ge=0, le=1)
+    context: float = Field(default=1.7, ge=1)
+    margin: float = Field(default=48, ge=0)
+    score_share: float = Field(default=0.6, ge=0, le=1)
+    malignancy_share: float = Field(default=0.6, ge=0, le=1)
+    outline_share: float = Field(default=0.7, ge=0, le=1)
 
 
 class SegmentationSettings(Settings):
     """A network that gives each pixel of a square view a probability, cut at `threshold`."""
 
     kind: Literal["segmentation"] = "segmentation"
-    threshold: float = Field(0.5, gt=0, lt=1)
+    threshold: float = Field(default=0.5, gt=0, lt=1)
 
 
 class BoxSettings(Settings):
     """A box detector. A box that overlaps a better one by more than `repeat_iou` is dropped."""
 
     kind: Literal["boxes"] = "boxes"
-    threshold: float = Field(0.5, gt=0, lt=1)
-    repeat_iou: float = Field(0.1, ge=0, le=1)
+    threshold: float = Field(default=0.5, gt=0, lt=1)
+    repeat_iou: float = Field(default=0.1, ge=0, le=1)
 
 
 class RegionGrowingSettings(Settings):
@@ -72,17 +72,17 @@ class RegionGrowingSettings(Settings):
     """
 
     kind: Literal["region-growing"] = "region-growing"
-    threshold: float = Field(0.1, gt=0, lt=1)
-    bright_share: float = Field(0.08, gt=0, lt=1)
-    tolerance: float = Field(0.1, gt=0, lt=1)
-    seeds: int = Field(5, ge=1, le=100)
+    threshold: float = Field(default=0.1, gt=0, lt=1)
+    bright_share: float = Field(default=0.08, gt=0, lt=1)
+    tolerance: float = Field(default=0.1, gt=0, lt=1)
+    seeds: int = Field(default=5, ge=1, le=100)
 
 
 class ClassifierSettings(Settings):
     """A network that rates a candidate from its box alone, stretched to `side` pixels."""
 
     kind: Literal["classifier"] = "classifier"
-    side: int = Field(224, ge=32, le=512, multiple_of=32)
+    side: int = Field(default=224, ge=32, le=512, multiple_of=32)
 
 
 AnyDetector = Annotated[
@@ -112,8 +112,8 @@ class ModelCard(Settings):
     framing: AnyFraming
     detector: AnyDetector
     examiner: AnyExaminer | None = None
-    threshold: float = Field(0.5, ge=0, le=1)
-    suspicious_from: float = Field(0.5, ge=0, le=1)
+    threshold: float = Field(default=0.5, ge=0, le=1)
+    suspicious_from: float = Field(default=0.5, ge=0, le=1)
     score_calibration: Calibration = Calibration()
     malignancy_calibration: Calibration = Calibration()
     data: tuple[TrainingData, ...] = ()

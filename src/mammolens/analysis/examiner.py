@@ -10,7 +10,6 @@ from mammolens.analysis.candidate import Candidate, Region, sigmoid
 from mammolens.analysis.card import ExaminerSettings
 from mammolens.analysis.mirroring import run_mirrored
 from mammolens.analysis.runtime import Network
-from mammolens.errors import InputError
 from mammolens.imaging.geometry import Affine, centre, centred_on, mask_box
 from mammolens.mammogram import Pixels
 from mammolens.mass import Box
@@ -28,8 +27,6 @@ class Examiner:
         settings, shape = self.settings, (self.settings.side, self.settings.side)
         to_crop = close_up(candidate.box, settings)
         outline, ratings = run_mirrored(self.network, to_crop.warp(view, shape), settings.mirrors)
-        if not np.isfinite(ratings).all():
-            raise InputError("the model gave values that are not numbers. Export it again.")
         inside = sigmoid(cv2.resize(outline[0], shape))
         # Even where it doubts the whole thing, outline it: the score carries the doubt.
         inside /= max(float(inside.max()), 1e-6)

@@ -11,7 +11,6 @@ from mammolens.analysis.candidate import Candidate, Region, sigmoid
 from mammolens.analysis.card import HeatmapSettings
 from mammolens.analysis.mirroring import run_mirrored
 from mammolens.analysis.runtime import Network
-from mammolens.errors import InputError
 from mammolens.imaging.geometry import Affine, centred_on, mask_box
 from mammolens.mammogram import Pixels
 
@@ -31,8 +30,6 @@ class HeatmapDetector:
         """Every clear peak, and the best faint ones up to `settings.candidates` in all."""
         to_input, shape = whole_view(view.shape, self.settings.scale)
         (maps,) = run_mirrored(self.network, to_input.warp(view, shape), self.settings.mirrors)
-        if not np.isfinite(maps).all():
-            raise InputError("the model gave values that are not numbers. Export it again.")
         to_cells = to_input.then(Affine.scale(1 / STRIDE, 1 / STRIDE))
         on_view = to_cells.warp(np.full(view.shape, 255, np.uint8), maps.shape[1:]) > 127
         logits = cv2.GaussianBlur(maps[0], (0, 0), 0.7)
@@ -43,12 +40,15 @@ class HeatmapDetector:
             if len(candidates) >= enough:
                 break
             near = cv2.dilate(blob.astype(np.uint8), np.ones((3, 3), np.uint8))
+            inside = near * probability / probability[peak]
+            # A box in whole cells would jump with the least change, and the close-up with it.
+            fine = cv2.resize(inside, None, fx=STRIDE, fy=STRIDE) >= 0.5
             candidates.append(
                 Candidate(
                     score=float(logits[peak]),
                     malignancy=float(np.average(maps[1][blob], weights=probability[blob])),
-                    box=to_cells.inverse().box(mask_box(blob)),
-                    region=Region(near * probability / probability[peak], to_cells),
+                    box=to_input.inverse().box(mask_box(fine)),
+                    region=Region(inside, to_cells),
                 )
             )
         return candidates

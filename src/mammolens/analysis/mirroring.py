@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mammolens.analysis.candidate import finite
 from mammolens.analysis.runtime import Network
 from mammolens.mammogram import Pixels
 
@@ -20,5 +21,5 @@ def run_mirrored(network: Network, image: Pixels, copies: int) -> list[Pixels]:
         if output.ndim == 4:
             pairs = zip(np.split(output, copies), flips, strict=True)
             output = np.concatenate([np.flip(maps, axes) for maps, axes in pairs])
-        means.append(output.mean(axis=0))
+        means.append(finite(output).mean(axis=0))
     return means

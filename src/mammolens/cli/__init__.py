@@ -17,6 +17,7 @@ _COMMANDS = (
     "compare",
     "calibrate",
     "cross-validate",
+    "experiment",
     "serve",
     "node",
 )

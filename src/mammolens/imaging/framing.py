@@ -36,9 +36,9 @@ class BreastFraming(Settings):
     """
 
     kind: Literal["breast"] = "breast"
-    size: int = Field(600, ge=64, le=4096)
-    flatten: float = Field(0.55, ge=0, le=1)
-    match_contrast: float = Field(0.8, ge=0, le=1)
+    size: int = Field(default=600, ge=64, le=4096)
+    flatten: float = Field(default=0.55, ge=0, le=1)
+    match_contrast: float = Field(default=0.8, ge=0, le=1)
 
     def frame(self, mammogram: Mammogram) -> View:
         breast = find_breast(mammogram)
@@ -98,10 +98,10 @@ class EnhancedFraming(Settings):
     """Abdelhafiz et al.: the breast's box, an adaptive median filter, CLAHE, and then a square."""
 
     kind: Literal["enhanced"] = "enhanced"
-    size: int = Field(512, ge=64, le=4096, multiple_of=32)
+    size: int = Field(default=512, ge=64, le=4096, multiple_of=32)
     median_window: Literal[3, 5, 7, 9, 11] = 7
-    clahe_clip: float = Field(2.0, gt=0)
-    clahe_tiles: int = Field(8, ge=1, le=32)
+    clahe_clip: float = Field(default=2.0, gt=0)
+    clahe_tiles: int = Field(default=8, ge=1, le=32)
 
     def frame(self, mammogram: Mammogram) -> View:
         breast = find_breast(mammogram)
@@ -122,7 +122,7 @@ class WholeFraming(Settings):
     """The whole image as a square, with its grey levels stretched over the full range."""
 
     kind: Literal["whole"] = "whole"
-    size: int = Field(224, ge=64, le=4096, multiple_of=32)
+    size: int = Field(default=224, ge=64, le=4096, multiple_of=32)
 
     def frame(self, mammogram: Mammogram) -> View:
         square = _squared(mammogram.pixels, self.size)
@@ -143,4 +143,3 @@ SquareFraming = EnhancedFraming | WholeFraming
 AnyFraming = Annotated[
     BreastFraming | SquareFraming, Field(discriminator="kind"), default_kind("breast")
 ]
-Framing = BreastFraming

@@ -65,7 +65,7 @@ class UShape(nn.Module):
         for block in self.blocks:
             skips.append(block(features))
             features = self.down(skips[-1])
-        features = self.bottleneck(features)
+        decoded: Tensor = self.bottleneck(features)
         for up, merge in zip(self.ups, self.merges, strict=True):
-            features = merge(self.dropout(torch.cat([up(features), skips.pop()], dim=1)))
-        return features
+            decoded = merge(self.dropout(torch.cat([up(decoded), skips.pop()], dim=1)))
+        return decoded

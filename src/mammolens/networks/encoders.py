@@ -9,7 +9,7 @@ from huggingface_hub import constants
 from mammolens.errors import MammolensError, UsageError
 
 
-def create_encoder(name: str, pretrained: bool, features_only: bool = True, **options: Any) -> Any:
+def create_encoder(name: str, pretrained: bool, **options: Any) -> Any:
     """A timm feature extractor for grey images."""
     if not timm.is_model(name) or ":" in name:
         raise UsageError(f"timm has no encoder named '{name}'. See timm.list_models().")
@@ -17,9 +17,7 @@ def create_encoder(name: str, pretrained: bool, features_only: bool = True, **op
     logging.getLogger("timm").setLevel(logging.ERROR)
     reporting, constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_TELEMETRY, True
     try:
-        return timm.create_model(
-            name, pretrained, features_only=features_only, in_chans=1, **options
-        )
+        return timm.create_model(name, pretrained, in_chans=1, **{"features_only": True, **options})
     except OSError as error:
         raise MammolensError(
             f"the pretrained weights of {name} could not be fetched from huggingface.co. Connect "

@@ -47,7 +47,7 @@ class FasterRCNN(BoxNetwork):
             features[0], [proposals], _POOLED, features[0].shape[-1] / side, _SAMPLES
         )
         logits, deltas = heads.box_predictor(heads.box_head(pooled))
-        chances = logits.softmax(dim=1)[:, 1:]
+        chances = logits.softmax(dim=1)[:, 1:] * _has_area(proposals)[:, None]
         of_likelier = torch.where(chances[:, :1] > chances[:, 1:], deltas[:, 4:8], deltas[:, 8:])
         return heads.box_coder.decode_single(of_likelier, proposals), chances
 
@@ -73,6 +73,12 @@ class FasterRCNN(BoxNetwork):
         boxes: Tensor = rpn.box_coder.decode_single(deltas[best], anchors[best])
         boxes = boxes.clamp(0, images.tensors.shape[-1])
         # ONNX's suppression drops negative scores, so it is given probabilities.
-        kept = nms(boxes, scores.sigmoid(), rpn.nms_thresh)
+        kept = nms(boxes, scores.sigmoid() * _has_area(boxes), rpn.nms_thresh)
         filled = torch.cat([kept, kept.new_zeros(_PROPOSALS)])
         return boxes[filled[torch.arange(_PROPOSALS, device=kept.device)]]
+
+
+def _has_area(boxes: Tensor) -> Tensor:
+    """0 for a proposal that lay outside the image, which torchvision would drop, or else 1."""
+    sides = torch.minimum(boxes[:, 2] - boxes[:, 0], boxes[:, 3] - boxes[:, 1])
+    return (sides >= 1e-3).float()

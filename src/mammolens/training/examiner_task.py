@@ -99,8 +99,8 @@ class ExaminerTask:
 
     def _false_spot(self, random: Generator) -> _Spot:
         if self._false and random.random() > _ANYWHERE:
-            return self._false[np.searchsorted(self._odds, random.uniform(0, self._odds[-1]))]
-        example = self._train[random.integers(len(self._train))]
+            return self._false[int(self._odds.searchsorted(random.uniform(0, self._odds[-1])))]
+        example = self._train[int(random.integers(len(self._train)))]
         x, y = random.uniform((0, 0.05), (0.8, 0.95)) * example.planes().shape[:0:-1]
         half = max(example.planes().shape) * random.uniform(0.015, 0.06)
         box = x - half, y - half, x + half, y + half

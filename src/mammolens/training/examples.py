@@ -40,7 +40,7 @@ def prepare_examples(
 ) -> Iterator[Example]:
     """Frame each (data set, case), unless the cache already has it."""
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        yield from pool.map(lambda named: _prepare(*named, framing, cache), cases)
+        yield from pool.map(lambda named: _prepare(named[0], named[1], framing, cache), cases)
 
 
 def _prepare(data_set: str, case: Case, framing: AnyFraming, cache: Path) -> Example:

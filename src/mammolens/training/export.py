@@ -6,7 +6,7 @@ weights are stored in 8 bits, with a scale for each output channel.
 
 import logging
 import warnings
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +27,7 @@ def export_network(
     network: nn.Module, example: Tensor, free_axes: Mapping[int, object], path: Path
 ) -> None:
     """`free_axes` gives a torch.export.Dim, or a multiple of one, for each axis that may vary."""
-    network = network.cpu().eval().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    network = network.cpu().eval().to(memory_format=torch.contiguous_format)
     for chatty in ("torch.onnx", "onnx_ir", "onnxscript"):
         logging.getLogger(chatty).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
@@ -44,7 +44,7 @@ def export_network(
     del graph.inputs[1:]
     model = program.model_proto
     _strip_notes(model.graph)
-    _pack(model.graph)
+    _pack(model.graph, network.state_dict())
     write_whole(path, model.SerializeToString())
 
 
@@ -71,12 +71,13 @@ def _strip_notes(graph: onnx.GraphProto) -> None:
         del part.metadata_props[:]
 
 
-def _pack(graph: onnx.GraphProto) -> None:
+def _pack(graph: onnx.GraphProto, learnt: Container[str]) -> None:
+    """Other constants, such as a box detector's anchors, stay exact."""
     tensors, unpacking = [], []
     for tensor in graph.initializer:
         name, weight = tensor.name, numpy_helper.to_array(tensor)
         large = weight.size >= _SMALLEST_PACKED and weight[0].size >= _LEAST_FAN_IN
-        if not large or weight.dtype != np.float32:
+        if not large or name not in learnt or weight.dtype != np.float32:
             tensors.append(numpy_helper.from_array(weight, name))
             continue
         largest = np.abs(weight).max(axis=tuple(range(1, weight.ndim)), keepdims=True)

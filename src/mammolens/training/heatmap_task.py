@@ -67,7 +67,7 @@ class HeatmapTask:
             example, box = self._masses[random.integers(len(self._masses))]
             x, y = centre(box) + random.uniform(-0.4, 0.4, 2) * shape[::-1] / scale
         else:
-            example = self._train[random.integers(len(self._train))]
+            example = self._train[int(random.integers(len(self._train)))]
             x, y = random.uniform((0.1, 0.08), (0.75, 0.92)) * example.planes().shape[:0:-1]
         view = example.planes()[0]
         # Keep most of the patch on the view: time spent on blank air teaches nothing.

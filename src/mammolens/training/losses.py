@@ -25,7 +25,8 @@ def class_weighted_dice(logits: Tensor, truth: Tensor, weights: tuple[float, flo
         w * torch.stack([(found * true).sum(), (found + true).sum()]) for w, found, true in classes
     ]
     shared, total = sums[0] + sums[1]
-    return 2 * shared / total
+    dice: Tensor = 2 * shared / total
+    return dice
 
 
 def mean_dice(logits: Tensor, truth: Tensor) -> Tensor:

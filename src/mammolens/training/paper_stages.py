@@ -26,18 +26,18 @@ class EpochSchedule(Settings):
 
     optimiser: Literal["adam", "sgd"] = "adam"
     learning_rate: float = Field(gt=0)
-    momentum: float = Field(0.9, ge=0, lt=1)
-    epsilon: float = Field(1e-7, gt=0)
-    weight_decay: float = Field(0, ge=0)
-    clip: float | None = Field(None, gt=0)
+    momentum: float = Field(default=0.9, ge=0, lt=1)
+    epsilon: float = Field(default=1e-7, gt=0)
+    weight_decay: float = Field(default=0, ge=0)
+    clip: float | None = Field(default=None, gt=0)
     batch: PositiveInt
     epochs: PositiveInt
     steps: PositiveInt | None = None
-    decay: float = Field(1, gt=0, le=1)
+    decay: float = Field(default=1, gt=0, le=1)
     decay_epochs: PositiveInt = 10
     patience: PositiveInt | None = None
-    time_share: float = Field(1, gt=0)
-    fine_tuning: float = Field(0.15, gt=0, le=1)
+    time_share: float = Field(default=1, gt=0)
+    fine_tuning: float = Field(default=0.15, gt=0, le=1)
 
     def for_fine_tuning(self) -> Self:
         share = self.fine_tuning
@@ -58,9 +58,9 @@ class RandomCopies(Settings):
 
     kind: Literal["random"] = "random"
     copies: PositiveInt = 10
-    rotation_degrees: float = Field(10, ge=0, le=180)
-    shift: float = Field(0.1, ge=0, le=0.5)
-    zoom: float = Field(0.2, ge=0, lt=1)
+    rotation_degrees: float = Field(default=10, ge=0, le=180)
+    shift: float = Field(default=0.1, ge=0, le=0.5)
+    zoom: float = Field(default=0.2, ge=0, lt=1)
 
 
 class TurnedCopies(Settings):
@@ -75,30 +75,30 @@ Copies = Annotated[RandomCopies | TurnedCopies, Field(discriminator="kind")]
 
 class VanillaDesign(Settings):
     kind: Literal["vanilla-unet"]
-    width: int = Field(_VGG_WIDTH, ge=2)
-    levels: int = Field(5, ge=1, le=5)
+    width: int = Field(default=_VGG_WIDTH, ge=2)
+    levels: int = Field(default=5, ge=1, le=5)
     batch_norm: bool = True
-    dropout: float = Field(0.5, ge=0, lt=1)
+    dropout: float = Field(default=0.5, ge=0, lt=1)
 
 
 class UNetDesign(Settings):
     kind: Literal["unet"]
-    width: int = Field(64, ge=2)
-    levels: int = Field(4, ge=1, le=5)
+    width: int = Field(default=64, ge=2)
+    levels: int = Field(default=4, ge=1, le=5)
     batch_norm: bool = False
-    dropout: float = Field(0, ge=0, lt=1)
+    dropout: float = Field(default=0, ge=0, lt=1)
     output: Literal["softmax", "sigmoid"] = "softmax"
 
 
 class VggDesign(Settings):
     kind: Literal["segnet", "fcn8s"]
-    width: int = Field(_VGG_WIDTH, ge=2)
+    width: int = Field(default=_VGG_WIDTH, ge=2)
 
 
 class DilatedDesign(Settings):
     kind: Literal["dilated-net"]
-    width: int = Field(16, ge=2)
-    dilations: tuple[PositiveInt, ...] = Field((1, 2, 4, 1), min_length=1)
+    width: int = Field(default=16, ge=2)
+    dilations: tuple[PositiveInt, ...] = Field(default=(1, 2, 4, 1), min_length=1)
 
 
 class BoxDesign(Settings):
@@ -108,8 +108,8 @@ class BoxDesign(Settings):
 
 
 class ClassifierDesign(Settings):
-    width: int = Field(16, ge=2)
-    dropout: float = Field(0.5, ge=0, lt=1)
+    width: int = Field(default=16, ge=2)
+    dropout: float = Field(default=0.5, ge=0, lt=1)
 
 
 class EpochStage(Settings):
@@ -148,7 +148,7 @@ class ClassifierStage(EpochStage):
 
     kind: Literal["classifier"] = "classifier"
     network: ClassifierDesign = ClassifierDesign()
-    correct_iou: float = Field(0.5, gt=0, le=1)
+    correct_iou: float = Field(default=0.5, gt=0, le=1)
     inference: ClassifierSettings = ClassifierSettings()
 
 

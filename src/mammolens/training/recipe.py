@@ -27,11 +27,11 @@ BUILT_IN = Path(__file__).with_name("recipes")
 class Augmentation(Settings):
     """Limits of the random changes. `zoom` and `stretch` are factors; `greys` scales the rest."""
 
-    rotation_degrees: float = Field(25, ge=0, le=180)
-    zoom: float = Field(1.3, ge=1)
-    stretch: float = Field(1.15, ge=1)
+    rotation_degrees: float = Field(default=25, ge=0, le=180)
+    zoom: float = Field(default=1.3, ge=1)
+    stretch: float = Field(default=1.15, ge=1)
     flips: bool = True
-    greys: float = Field(1, ge=0, le=2)
+    greys: float = Field(default=1, ge=0, le=2)
 
 
 class Schedule(Settings):
@@ -43,12 +43,12 @@ class Schedule(Settings):
 
     steps: int = Field(ge=1)
     learning_rate: float = Field(gt=0)
-    weight_decay: float = Field(0.05, ge=0)
-    warm_up: float = Field(0.03, ge=0, lt=1)
-    average_steps: int = Field(500, ge=1)
-    validations: int = Field(10, ge=1)
-    time_share: float = Field(1, gt=0)
-    fine_tuning: float = Field(0.15, gt=0, le=1)
+    weight_decay: float = Field(default=0.05, ge=0)
+    warm_up: float = Field(default=0.03, ge=0, lt=1)
+    average_steps: int = Field(default=500, ge=1)
+    validations: int = Field(default=10, ge=1)
+    time_share: float = Field(default=1, gt=0)
+    fine_tuning: float = Field(default=0.15, gt=0, le=1)
 
     def for_fine_tuning(self) -> "Schedule":
         steps, rate = (
@@ -64,7 +64,7 @@ class Patches(Settings):
     rows: int = Field(ge=32, multiple_of=32)
     columns: int = Field(ge=32, multiple_of=32)
     batch: int = Field(ge=2)
-    until: float = Field(1, gt=0, le=1)
+    until: float = Field(default=1, gt=0, le=1)
 
 
 class Stage(Settings):
@@ -82,7 +82,7 @@ class HeatmapStage(Stage):
     kind: Literal["heatmap"] = "heatmap"
     inference: HeatmapSettings = HeatmapSettings()
     patches: tuple[Patches, ...] = Field(min_length=1)
-    on_mass: float = Field(0.55, ge=0, le=1)
+    on_mass: float = Field(default=0.55, ge=0, le=1)
 
 
 class ExaminerStage(Stage):
@@ -93,8 +93,8 @@ class ExaminerStage(Stage):
 
     kind: Literal["outline"] = "outline"
     inference: ExaminerSettings = ExaminerSettings()
-    batch: int = Field(32, ge=2)
-    on_mass: float = Field(0.5, gt=0, le=1)
+    batch: int = Field(default=32, ge=2)
+    on_mass: float = Field(default=0.5, gt=0, le=1)
     traits: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     loose_outlines: tuple[str, ...] = ()
 
@@ -116,8 +116,8 @@ class Recipe(Settings):
 
     name: str
     framing: AnyFraming = BreastFraming()
-    hold_out: float = Field(0.15, ge=0, lt=1)
-    marks_per_clear_image: float = Field(0.4, gt=0)
+    hold_out: float = Field(default=0.15, ge=0, lt=1)
+    marks_per_clear_image: float = Field(default=0.4, gt=0)
     detector: _Detector
     examiner: _Examiner | None = None
 

@@ -81,6 +81,7 @@ class Training:
             with machine.first_alone():
                 fingerprints = self._fingerprints(division)
                 if not self.leaking:
+                    division = division.with_copies_together(fingerprints)
                     refuse_leaks(division.manifests, fingerprints)
                 train, val = (self._examples(division, split) for split in ("train", "val"))
             stages = self.recipe.trained_stages

@@ -59,4 +59,5 @@ class SegmentationTask(EpochTask[Example]):
 
 
 def _masses(example: Example) -> Pixels:
-    return np.asarray(example.planes()[1:]).max(axis=0, initial=0)
+    joined: Pixels = np.asarray(example.planes()[1:]).max(axis=0, initial=0)
+    return joined

@@ -1,0 +1,1 @@
+"""The papers' experiments, each as one resumable run of trainings and evaluations."""
