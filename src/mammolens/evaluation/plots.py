@@ -52,7 +52,7 @@ def froc(curves: Mapping[str, tuple[Detection, Sequence[int] | None]]) -> bytes:
         for detection, patients in curves.values():
             whole = np.ones((1, detection.images))
             (rates,), (found,) = detection.froc(whole)
-            lines += axes.plot(rates, found, drawstyle="steps-post")
+            lines += axes.plot(rates, found, drawstyle="steps-post", zorder=3 if patients else 2)
             colour, own = lines[-1].get_color(), detection.figures(whole)
             axes.plot(own["fp_per_image"], own["sensitivity"], "o", color=colour, clip_on=False)
             farthest = max(farthest, min(rates[-1], 2), 1.1 * own["fp_per_image"][0])
