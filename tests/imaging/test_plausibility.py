@@ -118,3 +118,7 @@ def test_real_masks_are_refused(shared_data):
     for path in masks[:4] + masks[4::300]:
         with pytest.raises(UnsupportedError, match="mask"):
             read_mammogram(path)
+
+
+def test_wide_clear_film_border_is_not_taken_for_air(shared_data):
+    assert not read_mammogram(shared_data / "mias" / "images" / "mdb131.jpg").header.flags
