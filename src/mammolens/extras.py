@@ -5,8 +5,8 @@ from importlib.util import find_spec
 from mammolens.errors import UsageError
 
 _MODULES = {
-    "train": ("torch", "torchvision", "timm", "onnx", "safetensors", "sklearn", "matplotlib"),
-    "evaluate": ("sklearn", "scipy", "matplotlib"),
+    "train": ("torch", "torchvision", "timm", "onnx", "safetensors", "matplotlib"),
+    "evaluate": ("scipy", "matplotlib"),
     "data": ("nibabel", "nrrd"),
     "pacs": ("highdicom", "pynetdicom"),
     "review": ("fastapi", "uvicorn"),
