@@ -1,10 +1,14 @@
-"""Headless Chromium, and a small batch with known marks for the report and the review page."""
+"""Headless Chromium, and a small batch with known marks for the report and the review page.
+
+PYTEST_DONT_REWRITE
+"""
 
 from contextlib import contextmanager
 from dataclasses import replace
 
 import cv2
 import numpy as np
+import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from mammolens.analysis.measurement import measured, outline_box
@@ -31,10 +35,16 @@ _OFFLINE = [
 expect.set_options(timeout=1000 * PATIENCE_S)
 
 
-@contextmanager
-def chromium(path):
+@pytest.fixture(scope="module")
+def browser(program):
+    """Playwright holds the main thread's event loop, so it does not outlast its module."""
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=_OFFLINE)
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=_OFFLINE)
+
+
+@pytest.fixture(scope="session")
+def batch(tmp_path_factory):
+    return write_batch(tmp_path_factory.mktemp("batch") / "in")
 
 
 @contextmanager
@@ -51,7 +61,7 @@ def tab(browser, url):
         assert page.evaluate("window.hacked") is None
     finally:
         page.close()
-    assert not faults
+    assert not faults, faults
 
 
 def wait_for_case(page, name):

@@ -1,14 +1,33 @@
-"""A real review server on a free loopback port, in a thread of the tests' process."""
+"""A real review server on a free loopback port, in a thread of the tests' process.
+
+PYTEST_DONT_REWRITE
+"""
 
 import threading
 from contextlib import contextmanager
 
 import httpx
+import pytest
 from browsing import PATIENCE_S
 
+from mammolens.batch.workers import Workers
 from mammolens.service.review import server
 from mammolens.service.review.guard import Access
 from mammolens.service.review.store import Reader
+
+pytest_plugins = ["browsing"]
+
+
+@pytest.fixture(scope="module")
+def workers():
+    with Workers(cores=1) as workers:
+        yield workers
+
+
+@pytest.fixture
+def client(batch, workers, tmp_path):
+    with serving(batch, tmp_path / "reviews", workers) as client:
+        yield client
 
 
 @contextmanager

@@ -4,14 +4,12 @@ import pytest
 from browsing import (
     MARKUP,
     analysed,
-    chromium,
     drag,
     middle,
     pane,
     square,
     tab,
     wait_for_case,
-    write_batch,
     write_results,
 )
 from playwright.sync_api import expect
@@ -20,11 +18,7 @@ from mammolens.outputs import report
 from mammolens.outputs.previews import PreviewStore
 from mammolens.result import Result
 
-
-@pytest.fixture(scope="module")
-def browser(program):
-    with chromium(program("chromium")) as browser:
-        yield browser
+pytest_plugins = ["browsing"]
 
 
 def written(results, **options):
@@ -34,8 +28,8 @@ def written(results, **options):
 
 
 @pytest.fixture(scope="module")
-def url(tmp_path_factory):
-    return written(write_batch(tmp_path_factory.mktemp("batch") / "in"), note="Synthetic <b>")
+def url(batch):
+    return written(batch, note="Synthetic <b>")
 
 
 @pytest.fixture

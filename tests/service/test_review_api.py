@@ -12,13 +12,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from browsing import MARKUP, analysed, write_batch, write_results
+from browsing import MARKUP, analysed, write_results
 from processes import wait_for
 from reviewing import connected, image_id, marks_of, open_case, save, serving
 
 from mammolens.batch.options import Options
 from mammolens.batch.pipeline import analyse_files
-from mammolens.batch.workers import Workers
 from mammolens.datasets.manifest import read_manifest
 from mammolens.datasets.masks import read_mask
 from mammolens.datasets.synthetic import draw_view, to_dicom
@@ -29,29 +28,14 @@ from mammolens.service.review import jobs
 from mammolens.service.review.server import default_folder
 from mammolens.service.review.store import Reader, Store
 
+pytest_plugins = ["reviewing"]
+
 BOX = {
     "found_by": "reader",
     "outlined_by": "reader",
     "decision": "accepted",
     "box": [20, 150, 60, 190],
 }
-
-
-@pytest.fixture(scope="module")
-def workers():
-    with Workers(cores=1) as workers:
-        yield workers
-
-
-@pytest.fixture(scope="module")
-def batch(tmp_path_factory):
-    return write_batch(tmp_path_factory.mktemp("batch") / "in")
-
-
-@pytest.fixture
-def client(batch, workers, tmp_path):
-    with serving(batch, tmp_path / "reviews", workers) as client:
-        yield client
 
 
 def exported(client, **options):

@@ -5,44 +5,20 @@ import pytest
 from browsing import (
     MARKUP,
     analysed,
-    chromium,
     drag,
     middle,
     pane,
     tab,
     wait_for_case,
-    write_batch,
     write_results,
 )
 from playwright.sync_api import expect
 from reviewing import marks_of, open_case, serving
 
-from mammolens.batch.workers import Workers
 from mammolens.datasets.manifest import read_manifest
 from mammolens.datasets.synthetic import draw_view
 
-
-@pytest.fixture(scope="module")
-def browser(program):
-    with chromium(program("chromium")) as browser:
-        yield browser
-
-
-@pytest.fixture(scope="module")
-def workers():
-    with Workers(cores=1) as workers:
-        yield workers
-
-
-@pytest.fixture(scope="module")
-def batch(tmp_path_factory):
-    return write_batch(tmp_path_factory.mktemp("batch") / "in")
-
-
-@pytest.fixture
-def client(batch, workers, tmp_path):
-    with serving(batch, tmp_path, workers) as client:
-        yield client
+pytest_plugins = ["reviewing"]
 
 
 @pytest.fixture
