@@ -5,6 +5,9 @@ from typing import Literal
 
 Side = Literal["L", "R"]
 
+PIXELS_REFUSED = "pixels refused"
+"""The flag of a file that is a view of its study by its header, and unsupported by its pixels."""
+
 
 @dataclass(frozen=True, slots=True)
 class Spacing:

@@ -1,5 +1,12 @@
-import pytest
+from dataclasses import replace
 
+import numpy as np
+import pytest
+from dicom_files import dicom
+
+from mammolens.analysis.prediction import failure
+from mammolens.errors import UnsupportedError
+from mammolens.imaging.reading import read_mammogram
 from mammolens.outputs.studies import gather_studies
 from mammolens.result import Result
 
@@ -74,3 +81,10 @@ def test_among_many_studies_it_counts_against_those_that_lack_a_view(folder):
     short = [clear(view, "short", folder) for view in ALL[:3]]
     found = verdicts(*whole, *short, Result(f"{folder}/x.dcm", "error"))
     assert found == {"whole": "no mass", "short": "incomplete"}
+
+
+def test_view_refused_for_its_pixels_is_no_companion():
+    with pytest.raises(UnsupportedError, match="blank") as refusal:
+        read_mammogram(dicom(np.zeros((300, 300), np.uint16)), side="L", view="CC")
+    tile = replace(failure("in/tile", refusal.value), study="s")
+    assert verdicts(*map(clear, ALL), tile) == {"s": "incomplete"}

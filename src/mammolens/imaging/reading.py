@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, BinaryIO, TypeAlias
 
 import numpy as np
 
-from mammolens.errors import InputError, UsageError
-from mammolens.header import Header, Side, Spacing
+from mammolens.errors import InputError, UnsupportedError, UsageError
+from mammolens.header import PIXELS_REFUSED, Header, Side, Spacing
 from mammolens.imaging.images import ArrayImage, Image, PictureImage
 from mammolens.imaging.limits import check_bytes
 from mammolens.imaging.plausibility import check_not_thumbnail, checked
@@ -44,7 +44,13 @@ def read_mammogram(
     """
     with _opened(source) as image, _about(image, pixel_mm, side, view, keep_tags) as header:
         image.check()
-        return checked(image.shown(header), stated=image.states_mammogram())
+        stated = image.states_mammogram()
+        try:
+            return checked(image.shown(header), stated=stated)
+        except UnsupportedError as error:
+            if stated:
+                error.header = replace(header, flags=(*header.flags, PIXELS_REFUSED))
+            raise
 
 
 def read_header(
@@ -97,7 +103,7 @@ def _about(
     try:
         yield header
     except InputError as error:
-        error.header = header
+        error.header = error.header or header
         raise
 
 

@@ -13,7 +13,7 @@ from itertools import groupby
 from pathlib import PurePath
 
 from mammolens.analysis.verdict import Summary, summarise
-from mammolens.header import Side
+from mammolens.header import PIXELS_REFUSED, Side
 from mammolens.outputs.jsonl import from_line, to_line
 from mammolens.result import Result
 
@@ -80,7 +80,7 @@ def set_companions_apart(results: Sequence[Result]) -> tuple[list[Result], list[
     views: list[Result] = []
     companions: list[Result] = []
     for r in results:
-        if r.status != "unsupported":
+        if r.status != "unsupported" or PIXELS_REFUSED in r.flags:
             views.append(r)
         elif r.side and r.view:
             twinned = refused[r.side, r.view, r.message] <= analysed[r.side, r.view]
