@@ -99,7 +99,12 @@ def connect(folder: Path, create: bool = False) -> sqlite3.Connection:
 
 def released_lines(folder: Path) -> Iterator[str]:
     """The lines of results.jsonl. The long read has its own connection, and holds nobody up."""
-    query = "SELECT result FROM images WHERE released NOT NULL AND NOT replaced ORDER BY id"
+    # A failure stays until its replacement is released, or its study would look complete.
+    query = (
+        "SELECT result FROM images AS i WHERE released NOT NULL AND (NOT replaced OR NOT EXISTS "
+        "(SELECT * FROM images WHERE study = i.study AND uid = i.uid AND id > i.id "
+        "AND released NOT NULL)) ORDER BY id"
+    )
     with closing(connect(folder)) as database:
         yield from (line for (line,) in database.execute(query))
 
