@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mammolens.cli.options import Device, Model
+from mammolens.cli.options import Device, Model, words
 from mammolens.cli.terminal import say
 from mammolens.errors import UsageError
 from mammolens.extras import require
@@ -78,11 +78,11 @@ def run(
             port=port,
             callers=tuple(map(Caller.parse, allow or ())),
             destination=None if send_to is None else Destination.parse(send_to),
-            write=_listed(write.lower()),
+            write=words(write.lower()),
             quiet_s=quiet_seconds,
             keep_hours=keep_hours,
             min_free_gb=min_free_gb,
-            keep_tags=_listed(*keep_tags or ()),
+            keep_tags=words(*keep_tags or ()),
         )
         # Only our own log is shown: the libraries' logs and warnings quote headers.
         warnings.simplefilter("ignore", UserWarning)
@@ -139,7 +139,3 @@ def give_up(
         raise UsageError(f"'{kind}' is no kind of object. Choose from {', '.join(KINDS)}.")
     with closing(Ledger(folder)) as ledger:
         say(f"{ledger.give_up(kind)} objects will not be sent. They stay in {folder / 'objects'}.")
-
-
-def _listed(*texts: str) -> tuple[str, ...]:
-    return tuple(" ".join(texts).replace(",", " ").split())

@@ -1,7 +1,6 @@
 """mammolens predict"""
 
 import errno
-import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mammolens.batch.options import DEFAULT_KINDS, KINDS, Options
-from mammolens.cli.options import Device, Model
+from mammolens.cli.options import Device, Model, words
 from mammolens.cli.terminal import complain, progress, say
 from mammolens.errors import MammolensError, UsageError
 from mammolens.header import Side
@@ -71,13 +70,13 @@ def command(
     if from_list:
         content = sys.stdin.buffer.read() if str(from_list) == "-" else from_list.read_bytes()
         paths += read_list(content, str(from_list))
-    breast, tags = _SIDES.get((side or "").upper()), _words(",".join(keep_tags or ()))
+    breast, tags = _SIDES.get((side or "").upper()), words(*keep_tags or ())
     options = Options(model, min_score, pixel_mm, breast, view, tags, device, workers)
     if dry_run:
         raise typer.Exit(_dry_run(paths, options))
     if out is None:
         raise UsageError("name a folder for the results with -o.")
-    kinds = _words(write.lower())
+    kinds = words(write.lower())
     try:
         with progress() as watch:
             tally = predict_into(out, paths, options, write=kinds, cluster=cluster, watch=watch)
@@ -123,8 +122,3 @@ def _dry_run(paths: list[str], options: Options) -> int:
     for cause, count in found.refusals.most_common(20):
         say(f"{count:>8,}  refused, such as {found.examples[cause]}: {cause}")
     return 1 if found.refusals else 0
-
-
-def _words(text: str) -> tuple[str, ...]:
-    """Split at commas and spaces, but not inside a tag such as (0008,0050)."""
-    return tuple(dict.fromkeys(re.findall(r"\(?\d\w{3},\w{4}\b\)?|[^,\s]+", text)))
