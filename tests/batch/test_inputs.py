@@ -17,7 +17,8 @@ def test_list_in_utf16_is_refused():
 
 def test_output_of_a_run_is_no_input(tmp_path):
     out, own = Layout(tmp_path / "out"), tmp_path / "masks" / "a.png"
-    for path in (out.ledger, out.mask("a"), out.previews / "a.preview", own):
+    journal = out.folder / "run.sqlite-journal"
+    for path in (out.ledger, journal, out.mask("a"), out.previews / "a.preview", own):
         path.parent.mkdir(exist_ok=True)
         path.touch()
     assert list_sources(tmp_path) == [str(own)]

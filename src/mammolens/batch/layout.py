@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 
 from mammolens.batch.options import DICOM_KINDS
 
-_MASKS, _DICOM, _PREVIEWS = "masks", "dicom", ".previews"
+_LEDGER, _MASKS, _DICOM, _PREVIEWS = "run.sqlite", "masks", "dicom", ".previews"
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +17,7 @@ class Layout:
 
     @property
     def ledger(self) -> Path:
-        return self.folder / "run.sqlite"
+        return self.folder / _LEDGER
 
     @property
     def results(self) -> Path:
@@ -51,8 +51,10 @@ class Layout:
 
 
 def is_output(path: str) -> bool:
-    """Whether a file is a mask, a DICOM object or a preview in some run's folder."""
+    """Whether a file is a mask, DICOM object, preview or killed run's journal in its folder."""
     folder = Path(path).parent
+    if path.endswith(f"{_LEDGER}-journal"):
+        return True
     return folder.name in (_MASKS, _DICOM, _PREVIEWS) and Layout(folder.parent).ledger.exists()
 
 
