@@ -24,9 +24,9 @@ def _by_name(value: Any) -> dict[str, Any]:
     return {field.name: getattr(value, field.name) for field in fields(value)}
 
 
-def read_results(path: Path) -> Iterator[Result]:
+def read_results(path: str | Path) -> Iterator[Result]:
     """The results of a file, one at a time. Fields that other tools add are passed over."""
-    with path.open("rb") as file:
+    with Path(path).open("rb") as file:
         for number, line in enumerate(file, 1):
             if line.strip():
                 yield from_line(line, f"{path}, line {number}")
