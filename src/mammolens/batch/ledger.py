@@ -53,6 +53,19 @@ def open_ledger(layout: Layout) -> Iterator["Ledger"]:
         ) from None
 
 
+def is_unfinished(layout: Layout) -> bool:
+    """Whether a run is at work in this folder, or stopped before each input had its result."""
+    if not layout.ledger.exists():
+        return False
+    try:
+        with closing(sqlite3.connect(layout.ledger, timeout=1)) as database:
+            (inputs,) = database.execute("SELECT count(*) FROM inputs").fetchone()
+    except sqlite3.Error as error:
+        return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+    with layout.results.open("rb") as file:
+        return bool(sum(line.endswith(b"\n") for line in file) < inputs)
+
+
 class Ledger:
     """`counts` holds the number of results for each verdict, and for each status of failure."""
 

@@ -4,7 +4,7 @@ import hashlib
 import threading
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from mammolens.errors import MammolensError
 from mammolens.outputs.jsonl import from_line
@@ -46,15 +46,23 @@ class Catalogue:
         self.refusals: list[Refusal] = []
         self.version = 0
         self._entries: dict[str, Entry] = {}
+        self._expected: dict[str, PurePath] = {}
         self._publishing = threading.Lock()
+
+    def expect(self, image: str, source: str) -> None:
+        """Until it is added, the file counts against its folder's studies as an unread one does."""
+        self._expected[image] = PurePath(source).parent
 
     def add(self, image: str, path: Path, line: str | bytes, result: Result) -> None:
         self._entries[image] = Entry(path, line, replace(result, masses=()))
+        self._expected.pop(image, None)
 
     def publish(self) -> None:
         with self._publishing:
+            folders = set(self._expected.copy().values())
             images = {key: entry.brief for key, entry in self._entries.copy().items()}
-            cases = hang_cases(images, gather_studies(images.values()))
+            unread = [Result(str(folder / "unread"), "error") for folder in folders]
+            cases = hang_cases(images, gather_studies([*images.values(), *unread]))
             self.cases = {case.id: case for case in cases}
             self.refusals = [
                 Refusal(image.source, image.message)

@@ -13,11 +13,15 @@ from operator import attrgetter
 from pathlib import Path
 from typing import BinaryIO
 
+from mammolens.analysis.verdict import image_verdict, suspicion
 from mammolens.batch.inputs import list_sources
 from mammolens.batch.job import Job
+from mammolens.batch.layout import Layout
+from mammolens.batch.ledger import is_unfinished
 from mammolens.batch.options import Options
 from mammolens.batch.pipeline import outcomes
 from mammolens.batch.workers import Workers
+from mammolens.errors import UsageError
 from mammolens.outputs.jsonl import from_line, to_line
 from mammolens.outputs.worklist import short_id
 from mammolens.result import Result
@@ -95,11 +99,16 @@ class Intake:
     def _read(self, results: Path) -> None:
         """A source is a path as `predict` was given it, in a folder that was not recorded."""
         out, *above = results.resolve().parents
+        if results.resolve() == Layout(out).results and is_unfinished(Layout(out)):
+            raise UsageError(
+                f"{results}: this run has not finished, and half a study could read as clear. "
+                "Wait for it, or run the same predict command again."
+            )
         bases = [Path.cwd(), *above, out] if Path.cwd() in above else [*above, out, Path.cwd()]
         with results.open("rb") as file:
             for number, line in enumerate(file, 1):
                 if line.strip():
-                    result = from_line(line, f"{results}, line {number}")
+                    result = _with_verdict(from_line(line, f"{results}, line {number}"))
                     source = result.source
                     if not (bases[0] / source).exists():
                         bases.sort(key=lambda base: not (base / source).exists())
@@ -126,6 +135,7 @@ class Intake:
                 self._catalogue.add(short_id(source), path, line, from_line(line, DATABASE))
             else:
                 new.append((path, source, state))
+                self._catalogue.expect(short_id(source), source)
         self.waiting = len(new)
         return new
 
@@ -152,6 +162,15 @@ class Intake:
             self._catalogue.publish()
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def _with_verdict(result: Result) -> Result:
+    """Another program's results may list masses and give no verdict."""
+    if result.status != "ok" or result.verdict:
+        return result
+    masses = result.masses or ()
+    verdict = image_verdict(masses, result.threshold or 0, result.suspicious_from or 0)
+    return replace(result, verdict=verdict, suspicion=suspicion(masses))
 
 
 def results_file(target: Path) -> Path | None:
