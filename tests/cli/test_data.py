@@ -110,3 +110,14 @@ def test_import_overwrites_nothing(tmp_path):
     assert (tmp_path / "in/masks/p1.png").exists()
     with pytest.raises(UsageError, match="cbis-ddsm, inbreast"):
         run("import", "cbis", tmp_path / "in", "-o", tmp_path / "out")
+
+
+def test_nothing_is_written_to_a_read_only_folder(manifest, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    before = set(manifest.parent.iterdir())
+    manifest.parent.chmod(0o555)
+    codes = [run(name, manifest).exit_code for name in ("check", "split")]
+    manifest.parent.chmod(0o755)
+    assert (codes, set(manifest.parent.iterdir())) == ([0, 0], before)
+    assert (tmp_path / "contact-sheet.png").exists()
+    assert all(case.image.exists() for case in read_manifest(tmp_path / "manifest-split.csv"))

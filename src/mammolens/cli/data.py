@@ -1,5 +1,6 @@
 """mammolens data"""
 
+import os
 from itertools import count
 from pathlib import Path
 from typing import Annotated
@@ -66,7 +67,7 @@ def check(
     from mammolens.datasets.manifest import read_manifest
     from mammolens.datasets.summary import counted, describe
 
-    sheet = _new_sheet(out or manifests[0].parent)
+    sheet = _new_sheet(out or _beside(manifests[0]))
     pooled = {manifest: read_manifest(manifest) for manifest in manifests}
     with progress() as show:
         problems = audit(pooled, lambda done: show("Checking", done, ""))
@@ -107,11 +108,18 @@ def split(
     """Write a copy of a manifest, split by patient and stratified by diagnosis."""
     from mammolens.datasets.splitting import SplitPlan, split_manifest
 
-    out = out or manifest.with_name(f"{manifest.stem}-split.csv")
+    out = out or _beside(manifest) / f"{manifest.stem}-split.csv"
     plan = SplitPlan(val, test, folds, seed, redraw_test)
     with progress() as show:
         lines = split_manifest(manifest, out, plan, lambda done: show("Finding copies", done, ""))
     say("\n".join([f"Wrote {out}", *lines]))
+
+
+def _beside(manifest: Path) -> Path:
+    """Shared data sets are often read-only, and then the current folder takes what is written."""
+    folder = manifest.parent
+    # Root has access whatever the mode says.
+    return folder if os.access(folder, os.W_OK) and folder.stat().st_mode & 0o222 else Path.cwd()
 
 
 def _new_sheet(out: Path) -> Path:
