@@ -207,3 +207,29 @@ def test_row_for_a_common_file_name_holds_only_for_its_patient(folder, imported)
     save(folder / "P1/LCC.png", tissue()), save(folder / "P2/LCC.png", tissue())
     got = imported("image,patient,diagnosis\nLCC.png,P1,normal")
     assert [case.patient for case in got.cases] == ["P1"]
+
+
+def test_a_cancer_without_any_mask_leaves_no_image_of_its_patient_clear(folder, imported):
+    for name in "P1_L", "P1_R", "P2_L", "P2_R", "P3_L":
+        save(folder / f"{name}.png", tissue())
+    save(folder / "P1_L_mask.png", block(A))
+    got = imported("patient,diagnosis\nP1,malignant\nP2,malignant", unmarked_are_clear=True)
+    findings = {case.image.stem: case.finding for case in got.cases}
+    assert findings == {"P1_L": "mass", "P1_R": "none", "P3_L": "none"}
+    assert {*got.reasons("left out")} == {"P2_L.png", "P2_R.png"}
+
+
+def test_one_mass_in_two_files_does_not_become_two(folder, imported):
+    for name, second in ("P1", B), ("P2", (11, 21, 31, 44)):
+        save(folder / f"{name}.png", tissue())
+        save(folder / f"{name}_mask_1.png", block(A))
+        save(folder / f"{name}_mask_2.png", block(second))
+    got = imported()
+    assert [boxes(case) for case in got.cases] == [[A, B]]
+    assert "P2_mask_2.png mark the same mass" in got.reasons("failed")["P2.png"]
+
+
+def test_a_study_from_the_table_does_not_carry_the_headers_patient_id(folder, imported):
+    save(folder / "a.dcm", tissue((320, 256)), PatientID="Secret77", StudyInstanceUID="")
+    got = imported("image,study,diagnosis\na.dcm,first,normal", patient_pattern=None)
+    assert got.cases[0].study == "first"

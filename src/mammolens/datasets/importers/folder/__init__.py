@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from mammolens.datasets.case import Case, TrueMass
+from mammolens.datasets.case import Case
 from mammolens.datasets.importers.folder.diagnoses import Diagnoses
 from mammolens.datasets.importers.folder.inventory import Inventory, take_inventory
+from mammolens.datasets.importers.folder.marks import refuse_doubles
 from mammolens.datasets.importers.job import ImportJob
 from mammolens.datasets.importers.regions import Regions
 from mammolens.datasets.manifest import SIDES
@@ -58,7 +59,7 @@ def read_folder(job: ImportJob, options: FolderOptions) -> list[Case]:
         )
     cases = job.each(names, partial(_case, job, options, pattern, table, found))
     table.report(job)
-    return cases
+    return table.without_unplaced_cancers(job, cases)
 
 
 def _case(
@@ -84,12 +85,13 @@ def _case(
         view=groups.get("view", "").upper() or header.view,
     )
     regions = Regions(job, name, read_size(image))
-    marks: list[tuple[str, TrueMass]] = [
-        (source.name, mass)
+    marks = [
+        (source, mass)
         for source, masses in found.annotations.get(image, ())
         for mass in masses(regions)
     ]
-    joined = table.join(job, name, case, marks)
+    refuse_doubles(marks)
+    joined = table.join(job, name, case, [(source.name, mass) for source, mass in marks])
     if joined.finding == "mass" and not joined.masses:
         if not options.unmarked_are_clear:
             reason = "no mass is marked on it. If it is free of masses, add --unmarked-are-clear"

@@ -10,6 +10,7 @@ from mammolens.datasets.importers.folder.names import endings, stem
 from mammolens.datasets.importers.job import ImportJob
 from mammolens.datasets.importers.labels import gravest
 from mammolens.datasets.manifest import COLUMNS, DIAGNOSES, SIDES, SPLITS, common_columns
+from mammolens.datasets.splits import patient_key
 from mammolens.datasets.table import Row, read_table
 from mammolens.errors import MammolensError
 
@@ -38,6 +39,7 @@ class Diagnoses:
         self._by_patient: dict[str, list[Row]] = {}
         self._rows: list[Row] = []
         self._used: set[int] = set()
+        self._may_hide_cancer: dict[Path, str] = {}
         for row in read_table(path, ("diagnosis",)) if path else ():
             row = replace(row, cells={_ALIASES.get(k, k): cell for k, cell in row.cells.items()})
             # A misspelt word stops the import now, and not image by image.
@@ -73,9 +75,7 @@ class Diagnoses:
             shared = replace(rows[0], cells=common_columns([row.cells for row in rows]))
             case = replace(
                 case,
-                study=case.study
-                or (shared["study"] and f"{case.patient}-{shared['study']}")
-                or None,
+                study=case.study or shared["study"] or None,
                 split=shared.choice("split", SPLITS),
                 side=case.side or shared.choice("side", SIDES),
                 view=case.view or shared["view"].upper() or None,
@@ -92,7 +92,21 @@ class Diagnoses:
             return replace(case, finding="none")
         if diagnosis := gravest(DIAGNOSES[word] for word in own if word in DIAGNOSES):
             return replace(case, finding="unannotated", diagnosis=diagnosis)
+        if any(_word(row) == "malignant" for row in rows):
+            self._may_hide_cancer[case.image] = name
         return case
+
+    def without_unplaced_cancers(self, job: ImportJob, cases: Sequence[Case]) -> list[Case]:
+        """No unmarked image of a patient is clear while her cancer is on none of the others."""
+        placed = {patient_key(case) for case in cases if case.finding != "none"}
+        kept = []
+        for case in cases:
+            if (name := self._may_hide_cancer.get(case.image)) and patient_key(case) not in placed:
+                reason = "the table says that its patient has a cancer, but no mask says where"
+                job.log("left out", reason, name)
+            else:
+                kept.append(case)
+        return kept
 
     def report(self, job: ImportJob) -> None:
         for row in self._rows:

@@ -1,15 +1,20 @@
 """From what someone painted and called it, to one row for each mass."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from mammolens.datasets.case import Diagnosis, TrueMass
 from mammolens.datasets.importers.regions import Regions
+from mammolens.datasets.masks import read_mask
 from mammolens.errors import MammolensError
+from mammolens.imaging.geometry import mask_box
 from mammolens.mammogram import Pixels
+from mammolens.mass import box_iou
 
 _MASS = re.compile("mass|tumou?r|nodule")
 _NO_MASS = re.compile("calc|distort|asymm|pectoral|muscle|nipple|skin|implant|clip|background")
@@ -17,6 +22,7 @@ _ANATOMY = re.compile(r"((left|right|whole) )?breast( (area|region|tissue))?|nor
 _SPECK = 0.003
 """Of the image's longer side: under a millimetre."""
 _MOST_MASSES = 50
+_SAME_MASS_IOU = 0.5
 
 
 def is_mass(regions: Regions, name: str) -> bool:
@@ -41,6 +47,16 @@ def painted_masses(regions: Regions, labels: Pixels, name: str = "") -> list[Tru
         TrueMass(regions.mask(part), None, diagnosis_in(name), {"region": "outline"})
         for part in _parts(regions, regions.fitted(labels))
     ]
+
+
+def refuse_doubles(marks: Sequence[tuple[Path, TrueMass]]) -> None:
+    """One mass in two files, from two readers or two exports, would count as two masses."""
+    if len({file for file, _ in marks}) < 2:
+        return
+    boxes = [(file, mask_box(read_mask(m.mask)) if m.mask else m.box) for file, m in marks]
+    for (one, box), (other, its_box) in combinations(boxes, 2):
+        if one != other and box and its_box and box_iou(box, its_box) >= _SAME_MASS_IOU:
+            raise MammolensError(f"{one} and {other} mark the same mass. Keep one of them")
 
 
 def _parts(regions: Regions, labels: Pixels) -> Iterator[Pixels]:
