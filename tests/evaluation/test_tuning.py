@@ -68,3 +68,11 @@ def test_refusals(run, manifest, knowing_model, tmp_path, options, message):
 def test_the_model_itself_is_never_replaced(run, manifest, knowing_model):
     with pytest.raises(UsageError, match="holds other files"):
         run("calibrate", manifest, "--model", knowing_model, "-o", knowing_model)
+
+
+def test_masks_of_another_size_than_their_image_are_not_tuned_on(manifest, perfect, tmp_path):
+    def analyse(model, cases):
+        return (perfect(c, width=900, height=900) if c.masses else perfect(c) for c in cases)
+
+    with pytest.raises(MammolensError, match=r"its true mask is .* is for 900 x 900"):
+        calibrate(None, select(manifest, "val"), analyse, tmp_path / "tuned")

@@ -9,14 +9,12 @@ import numpy as np
 from mammolens.datasets.case import Case
 from mammolens.datasets.checks import THREADS
 from mammolens.datasets.splits import FOLD_COLUMN, patient_key
-from mammolens.errors import InputError, MammolensError
 from mammolens.evaluation.answers import Answer, Answers
 from mammolens.evaluation.pixels import overlap
 from mammolens.evaluation.selection import short_names
 from mammolens.evaluation.tally import Tally, Target
-from mammolens.evaluation.truth import Truth, mark_pixels, read_truth
+from mammolens.evaluation.truth import mark_pixels, read_truth, shared_grid
 from mammolens.header import Spacing
-from mammolens.imaging.reading import read_size
 from mammolens.mass import Box
 from mammolens.result import Result
 
@@ -51,7 +49,7 @@ def _malignant(case: Case) -> bool | None:
 def _filled(tally: Tally, case: Case, answer: Answer | None) -> Tally:
     truth = read_truth(case)
     result = answer.result if answer else Result("", "error", "there is no result for it.")
-    shape = _shape(case, truth, result)
+    shape = shared_grid(case, truth, result)
     spacing = Spacing(case.pixel_mm, case.pixel_mm) if case.pixel_mm else result.spacing
     marks = sorted(result.masses or () if result.status == "ok" else (), key=lambda m: -m.score)
     tally = replace(
@@ -76,22 +74,6 @@ def _filled(tally: Tally, case: Case, answer: Answer | None) -> Tally:
         for mark in marks[: len(tally.shown)]:
             drawn |= mark_pixels(mark, drawn.shape)
     return replace(tally, overlap=overlap(drawn, truth.mask))
-
-
-def _shape(case: Case, truth: Truth, result: Result) -> tuple[int, int] | None:
-    """The grid that the truth is on. Marks on any other would score at random."""
-    stated = (result.height, result.width) if result.height and result.width else None
-    try:
-        rows, columns = read_size(case.image) if truth.mask is None else truth.mask.shape
-    except (InputError, OSError):
-        return stated
-    if stated and stated != (rows, columns):
-        what = "the image" if truth.mask is None else "its true mask"
-        raise MammolensError(
-            f"{case.image}: {what} is {columns} x {rows} pixels, but the answer from "
-            f"{result.source} is for {stated[1]} x {stated[0]}. Give both at the image's own size."
-        )
-    return rows, columns
 
 
 def _sizes(

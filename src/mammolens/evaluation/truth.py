@@ -6,10 +6,12 @@ import numpy as np
 
 from mammolens.datasets.case import Case
 from mammolens.datasets.masks import read_mask
-from mammolens.errors import MammolensError
+from mammolens.errors import InputError, MammolensError
 from mammolens.imaging.geometry import draw_outline, mask_box
+from mammolens.imaging.reading import read_size
 from mammolens.mammogram import Pixels
 from mammolens.mass import Box, Mass
+from mammolens.result import Result
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -38,6 +40,22 @@ def read_truth(case: Case) -> Truth:
         elif mass.box:
             boxes.append(mass.box)
     return Truth(tuple(boxes), joined if all(mass.mask for mass in case.masses) else None)
+
+
+def shared_grid(case: Case, truth: Truth, result: Result) -> tuple[int, int] | None:
+    """The grid that the truth is on. Marks on any other would score at random."""
+    stated = (result.height, result.width) if result.height and result.width else None
+    try:
+        rows, columns = read_size(case.image) if truth.mask is None else truth.mask.shape
+    except (InputError, OSError):
+        return stated
+    if stated and stated != (rows, columns):
+        what = "the image" if truth.mask is None else "its true mask"
+        raise MammolensError(
+            f"{case.image}: {what} is {columns} x {rows} pixels, but the answer from "
+            f"{result.source} is for {stated[1]} x {stated[0]}. Give both at the image's own size."
+        )
+    return rows, columns
 
 
 def mark_pixels(mass: Mass, shape: tuple[int, ...]) -> Pixels:

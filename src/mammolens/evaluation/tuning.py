@@ -17,7 +17,7 @@ from mammolens.evaluation.calibration import fit_calibration, rescored
 from mammolens.evaluation.independence import describe_seen, meetings
 from mammolens.evaluation.matching import FALSE, HIT_RULES, PROTOCOL
 from mammolens.evaluation.selection import Selection
-from mammolens.evaluation.truth import read_truth
+from mammolens.evaluation.truth import read_truth, shared_grid
 from mammolens.mass import Mass
 from mammolens.result import Result
 
@@ -69,6 +69,8 @@ def calibrate(
             "there. Calibrate on patients who are new to it."
         )
     results = list(zip(cases, analyse(model, cases), strict=True))
+    for case, result in results:
+        shared_grid(case, read_truth(case), result)
     used = [case for case, result in results if result.status == "ok"]
     failed = [result for _, result in results if result.status != "ok"]
     if not used:
