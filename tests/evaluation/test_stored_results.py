@@ -79,3 +79,11 @@ def test_percentages_and_widths_are_refused(manifest, store, mass, message):
     selection = select(manifest, "test")
     with pytest.raises(MammolensError, match=message):
         stored_results(store([empty(selection.cases[0].image, masses=(mass,))]), selection)
+
+
+@pytest.mark.parametrize(("score", "cut"), [(0.9, 0.5), (0.2, 0.2)])
+def test_results_that_record_no_cut_hold_every_mark_at_their_threshold(manifest, store, score, cut):
+    selection = select(manifest, "test")
+    masses = (Mass(score, None, (0, 0, 9, 9)),)
+    path = store([empty(selection.cases[0].image, masses=masses, threshold=0.5)])
+    assert stored_results(path, selection).listed_from == cut

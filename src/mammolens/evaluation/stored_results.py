@@ -54,10 +54,11 @@ def store_results(path: Path, results: Iterable[Result]) -> None:
 
 
 def _listed_from(results: Sequence[Result]) -> float:
-    """The cut that the results record. Without one, their lowest score is all that is known."""
+    """The cut that the results record. Without one, it is their threshold or any lower score."""
     recorded = [result.min_score for result in results if result.min_score is not None]
     scores = (mass.score for result in results for mass in result.masses or ())
-    return max(recorded) if recorded else min(scores, default=0.0)
+    thresholds = (result.threshold for result in results if result.threshold is not None)
+    return max(recorded) if recorded else min((*scores, *thresholds), default=0.0)
 
 
 def _card(path: Path, models: Sequence[str], made_by: str | Path | None) -> ModelCard | None:
