@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -86,13 +87,20 @@ def load_model(
 
 def assemble(folder: Path, card: ModelCard, runtime: Runtime) -> Analyser:
     """The folder's networks, run as the card says."""
-    detector = load_detector(folder, card.detector, runtime)
-    examiner: SecondLook | None = None
+    # Compiling a network takes most of the start-up, and one core, so the two go side by side.
+    with ThreadPoolExecutor(min(2, runtime.threads or 2)) as pool:
+        examiner = pool.submit(_load_examiner, folder, card, runtime)
+        detector = pool.submit(load_detector, folder, card.detector, runtime)
+        return Analyser(card, _version(folder, card), detector.result(), examiner.result())
+
+
+def _load_examiner(folder: Path, card: ModelCard, runtime: Runtime) -> SecondLook | None:
+    if card.examiner is None:
+        return None
+    network = load_network(folder, "examiner", runtime)
     if isinstance(card.examiner, ClassifierSettings):
-        examiner = Classifier(load_network(folder, "examiner", runtime), card.examiner)
-    elif card.examiner:
-        examiner = Examiner(load_network(folder, "examiner", runtime), card.examiner)
-    return Analyser(card, _version(folder, card), detector, examiner)
+        return Classifier(network, card.examiner)
+    return Examiner(network, card.examiner)
 
 
 def load_detector(folder: Path, settings: AnyDetector, runtime: Runtime) -> Detector:

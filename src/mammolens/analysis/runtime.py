@@ -6,7 +6,6 @@ import sys
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 from mammolens.errors import UsageError
@@ -17,6 +16,7 @@ Network = Callable[[Pixels], list[Pixels]]
 """Float32 images (n, 1, rows, columns) -> the network's outputs. Safe to call from any thread."""
 
 _CONVERTER = "openvino.tools.ovc"
+_IMPORTING = threading.Lock()
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,28 +66,29 @@ def _on_cuda(onnx: bytes) -> Network:
     raise UsageError("ONNX Runtime finds no CUDA device. Check the driver, or use --device cpu.")
 
 
-@cache
 def _openvino() -> Any:
     """Import OpenVINO without its converter, which reports usage as soon as it is imported."""
-    if "openvino" in sys.modules:
-        return sys.modules["openvino"]
-    sys.modules[_CONVERTER] = None  # type: ignore[assignment]
-    try:
-        return importlib.import_module("openvino")
-    finally:
-        del sys.modules[_CONVERTER]
+    with _IMPORTING:
+        if "openvino" in sys.modules:
+            return importlib.import_module("openvino")
+        sys.modules[_CONVERTER] = None  # type: ignore[assignment]
+        try:
+            return importlib.import_module("openvino")
+        finally:
+            del sys.modules[_CONVERTER]
 
 
 def quiet_onnxruntime() -> Any:
     """Import ONNX Runtime with its usage reports off, and leave the environment as it was."""
     name = "ORT_DISABLE_TELEMETRY"
-    before, os.environ[name] = os.environ.get(name), "1"
-    try:
-        onnxruntime = importlib.import_module("onnxruntime")
-        onnxruntime.disable_telemetry_events()
-        return onnxruntime
-    finally:
-        if before is None:
-            del os.environ[name]
-        else:
-            os.environ[name] = before
+    with _IMPORTING:
+        before, os.environ[name] = os.environ.get(name), "1"
+        try:
+            onnxruntime = importlib.import_module("onnxruntime")
+            onnxruntime.disable_telemetry_events()
+            return onnxruntime
+        finally:
+            if before is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = before
