@@ -1,10 +1,14 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
 from mammolens.analysis.model_folder import SHIPPED, load_model, model_version
+from mammolens.datasets.synthetic import draw_view
 from mammolens.errors import UsageError
+from mammolens.imaging.fingerprint import fingerprint, matches
+from mammolens.mass import box_iou
 
 
 @pytest.fixture
@@ -46,3 +50,12 @@ def test_cut_off_network_is_refused(copy):
 def test_other_folder_is_no_model(tmp_path):
     with pytest.raises(UsageError, match="no model folder"):
         load_model(tmp_path)
+
+
+def test_model_folder_of_format_1_opens():
+    """Its networks take what is bright for a mass, and give the logits 2 and 1 as ratings."""
+    analyser, drawn = load_model(Path(__file__).parents[1] / "stored" / "model-1"), draw_view(1)
+    masses = analyser.analyse(drawn.mammogram)
+    assert max(box_iou(mass.box, drawn.masses[0].box) for mass in masses) > 0.3
+    assert (masses[0].score, masses[0].malignancy) == pytest.approx((0.5, 0.881), abs=0.01)
+    assert list(matches([fingerprint(drawn.mammogram)], analyser.card.data[0].fingerprints))

@@ -36,6 +36,7 @@ class Detection:
         images, masses = total(weights, self._counted), total(weights, self._masses)
         return false / images[:, None], hits / masses[:, None]
 
+    @np.errstate(invalid="ignore")
     def figures(self, weights: Numbers) -> dict[str, Numbers]:
         hits, false, _, _ = self.marks.confusion(weights)
         masses = total(weights, self._masses)

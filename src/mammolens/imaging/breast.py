@@ -37,7 +37,7 @@ def is_negative(pixels: Pixels) -> bool:
     """Whether air is bright. Air is smooth and lies around the breast; tissue is neither."""
     small, _ = _thumbnail(pixels)
     texture = cv2.blur(np.abs(small - cv2.blur(small, (5, 5))), (5, 5))
-    rows, columns = np.ogrid[-1 : 1 : small.shape[0] * 1j, -1 : 1 : small.shape[1] * 1j]  # type: ignore[misc]
+    rows, columns = np.ogrid[-1 : 1 : small.shape[0] * 1j, -1 : 1 : small.shape[1] * 1j]
     radius = np.hypot(rows, columns)
     # A film's clear border is as smooth and as outlying as air, at the other end of the scale.
     inner = (np.abs(rows) < 0.9) & (np.abs(columns) < 0.9)

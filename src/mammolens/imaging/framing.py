@@ -68,16 +68,19 @@ class BreastFraming(Settings):
             / cv2.GaussianBlur(weight, (0, 0), sigma)
             for sigma in (0.07 * extent, 0.03 * extent)
         )
-        base, detail = local - self.flatten * slow, small - local
+        base: Pixels = local - self.flatten * slow
+        detail: Pixels = small - local
         dark, bright = _tissue_range((base + detail)[core])
         contrast = float(np.median(np.abs(detail[core]))) / (bright - dark)
         gain = float(np.clip((_CONTRAST / (contrast + 1e-6)) ** self.match_contrast, 0.5, 2.5))
         dark, bright = _tissue_range((base + gain * detail)[core])
-        tissue = (gain * pixels + cv2.resize(base - gain * local, size) - dark) / (bright - dark)
+        offset: Pixels = base - gain * local
+        tissue = (gain * pixels + cv2.resize(offset, size) - dark) / (bright - dark)
         # Air is black whatever the flattening made of it, and so is all outside the breast.
         skin = np.minimum(pixels / skin_level, 1)
         inside = cv2.resize(breast.mask.astype(np.float32), size)
-        return cv2.convertScaleAbs(_soft_window(tissue) * skin * inside, alpha=255)
+        view: Pixels = cv2.convertScaleAbs(_soft_window(tissue) * skin * inside, alpha=255)
+        return view
 
 
 def _tissue_range(levels: Pixels) -> tuple[float, float]:
