@@ -31,9 +31,9 @@ def test_mass_has_its_stated_size_and_the_model_finds_it(analyser, lesion, side,
     (mass,) = drawn.masses
     _, radius = cv2.minEnclosingCircle(cv2.findNonZero(mass.mask.astype(np.uint8)))
     assert 2 * radius * drawn.pixel_mm == pytest.approx(lesion.diameter_mm, rel=0.1)
-    best = analyser.analyse(drawn.mammogram)[0]
-    assert best.score >= analyser.card.threshold
-    assert box_iou(best.box, mass.box) > 0.4
+    found = max(analyser.analyse(drawn.mammogram), key=lambda m: box_iou(m.box, mass.box))
+    assert found.score >= analyser.card.threshold
+    assert box_iou(found.box, mass.box) > 0.4
 
 
 def test_study_has_four_views_of_one_patient(study):

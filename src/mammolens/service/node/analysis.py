@@ -6,11 +6,13 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 
 from mammolens.batch.workers import WorkerLostError, Workers
+from mammolens.service.node.folder import make_durable
 from mammolens.service.node.job import Job, Outcome
-from mammolens.service.node.ledger import Ledger
+from mammolens.service.node.ledger import Analysed, Ledger
 from mammolens.service.node.settings import NodeSettings
 
-_AHEAD = 4
+# Enough to keep the workers busy while a flush waits behind the images that are coming in.
+_AHEAD = 32
 
 log = logging.getLogger(__name__)
 
@@ -33,10 +35,16 @@ class Analysis:
 
     def advance(self) -> None:
         """An image whose result cannot be recorded stays unanalysed, and so is taken up again."""
-        for image_id, attempt in list(self._running.items()):
-            if attempt.future.done():
-                del self._running[image_id]
-                self._collect(attempt)
+        analysed: list[Analysed] = []
+        try:
+            for image_id, attempt in list(self._running.items()):
+                if attempt.future.done():
+                    del self._running[image_id]
+                    if outcome := self._collect(attempt):
+                        analysed.append((attempt.job.image, *outcome))
+        finally:
+            if analysed:
+                self._record(analysed)
         for image in self._ledger.unanalysed(_AHEAD * self._workers.count):
             if image.id not in self._running:
                 job = Job(self._settings.folder.absolute(), image, self._settings.keep_tags)
@@ -46,24 +54,32 @@ class Analysis:
         self._running[attempt.job.image.id] = attempt
         attempt.future.add_done_callback(lambda _: self._wake())
 
-    def _collect(self, attempt: _Attempt) -> None:
+    def _collect(self, attempt: _Attempt) -> Outcome | None:
+        """None if the image is being tried again."""
         job = attempt.job
         try:
-            result, objects = attempt.future.result()
+            return attempt.future.result()
         except WorkerLostError as lost:
             # One crash may be the machine's doing. After two the file is not decoded again.
             if attempt.crashes == 0:
-                return self._watch(_Attempt(job, self._workers.submit(job.analyse), 1))
-            if attempt.crashes == 1:
-                reporting = self._workers.submit(job.report_failure, str(lost))
-                return self._watch(_Attempt(job, reporting, 2))
-            result, objects = job.bare_failure(str(lost))
-        spare = [o.file for o in objects]
+                again = self._workers.submit(job.analyse)
+            elif attempt.crashes == 1:
+                again = self._workers.submit(job.report_failure, str(lost))
+            else:
+                return job.bare_failure(str(lost))
+        self._watch(_Attempt(job, again, attempt.crashes + 1))
+        return None
+
+    def _record(self, analysed: list[Analysed]) -> None:
+        """Flushing here, and for many at once, means that no worker waits for the disk."""
+        folder = self._settings.folder
+        spare = [o.file for _, _, objects in analysed for o in objects]
         try:
-            spare = self._ledger.record(job.image, result, objects)
+            make_durable(*(folder / file for file in spare))
+            spare = self._ledger.record(analysed)
         finally:
             for file in spare:
-                (job.folder / file).unlink(missing_ok=True)
-        if result.status != "ok":
-            log.warning("Study %s: %s: %s", result.study, result.source, result.message)
-        return None
+                (folder / file).unlink(missing_ok=True)
+        for _, result, _ in analysed:
+            if result.status != "ok":
+                log.warning("Study %s: %s: %s", result.study, result.source, result.message)

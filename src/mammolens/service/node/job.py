@@ -16,7 +16,7 @@ from mammolens.imaging.reading import read_header, read_mammogram
 from mammolens.mammogram import Mammogram
 from mammolens.outputs.dicom import write_dicom_results
 from mammolens.result import Result
-from mammolens.service.node.folder import OBJECTS, make_durable
+from mammolens.service.node.folder import OBJECTS
 from mammolens.service.node.ledger import Image, ResultObject
 
 Outcome = tuple[Result, Sequence[ResultObject]]
@@ -62,7 +62,6 @@ class Job:
         stem = self.folder / OBJECTS / f"{source.stem}-{uuid.uuid4().hex[:8]}"
         try:
             paths = write_dicom_results(source, result, mammogram, kinds, stem, analyser.version)
-            make_durable(*paths)
         except Exception as error:
             for path in stem.parent.glob(f"{stem.name}.*"):
                 path.unlink()

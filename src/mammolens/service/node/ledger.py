@@ -73,6 +73,9 @@ class ResultObject:
     attempts: int = 0
 
 
+Analysed = tuple[Image, Result, Sequence[ResultObject]]
+
+
 def connect(folder: Path, create: bool = False) -> sqlite3.Connection:
     path = folder / LEDGER
     if not create and not path.is_file():
@@ -150,19 +153,20 @@ class Ledger:
         with self._transaction() as db:
             return [Image(*row) for row in db.execute(query, (limit,))]
 
-    def record(self, image: Image, result: Result, objects: Sequence[ResultObject]) -> list[str]:
-        """Store a result. Returns the files of the objects that exist already, to be deleted."""
+    def record(self, analysed: Sequence[Analysed]) -> list[str]:
+        """Store results. Returns the files of the objects that exist already, to be deleted."""
+        insert = (
+            "INSERT OR IGNORE INTO objects (uid, kind, sop_class, file, image, state) "
+            "SELECT ?, ?, ?, ?, id, iif(send, 'waiting', 'kept') FROM images WHERE id = ?"
+        )
         with self._transaction() as db:
-            db.execute(
+            db.executemany(
                 "UPDATE images SET status = ?, result = ? WHERE id = ?",
-                (result.status, to_line(result), image.id),
-            )
-            insert = (
-                "INSERT OR IGNORE INTO objects (uid, kind, sop_class, file, image, state) "
-                "SELECT ?, ?, ?, ?, id, iif(send, 'waiting', 'kept') FROM images WHERE id = ?"
+                [(result.status, to_line(result), image.id) for image, result, _ in analysed],
             )
             return [
                 o.file
+                for image, _, objects in analysed
                 for o in objects
                 if not db.execute(insert, (o.uid, o.kind, o.sop_class, o.file, image.id)).rowcount
             ]
