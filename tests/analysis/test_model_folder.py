@@ -1,11 +1,12 @@
 import json
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 
 from mammolens.analysis.model_folder import SHIPPED, load_model, model_version
-from mammolens.datasets.synthetic import draw_view
+from mammolens.datasets.synthetic import draw_view, to_dicom
 from mammolens.errors import UsageError
 from mammolens.imaging.fingerprint import fingerprint, matches
 from mammolens.mass import box_iou
@@ -59,3 +60,11 @@ def test_model_folder_of_format_1_opens():
     assert max(box_iou(mass.box, drawn.masses[0].box) for mass in masses) > 0.3
     assert (masses[0].score, masses[0].malignancy) == pytest.approx((0.5, 0.881), abs=0.01)
     assert list(matches([fingerprint(drawn.mammogram)], analyser.card.data[0].fingerprints))
+
+
+def test_model_runs_on_a_processor_without_bfloat16(cli, tmp_path):
+    to_dicom(draw_view(1)).save_as(tmp_path / "scan.dcm")
+    capped = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    done = cli("predict", tmp_path / "scan.dcm", "-o", tmp_path / "out", env=capped)
+    assert done.returncode == 0, done.stderr
+    assert json.loads((tmp_path / "out" / "results.jsonl").read_text())["masses"]

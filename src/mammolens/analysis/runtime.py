@@ -44,6 +44,9 @@ def _on_processor(onnx: bytes, threads: int | None) -> Network:
         "ENABLE_CPU_PINNING": False,
         "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
     }
+    # OpenVINO overlooks a cap on the instruction set when it chooses bfloat16, and then crashes.
+    if os.environ.get("ONEDNN_MAX_CPU_ISA") or os.environ.get("DNNL_MAX_CPU_ISA"):
+        options["INFERENCE_PRECISION_HINT"] = "f32"
     request = core.compile_model(core.read_model(onnx), "CPU", options).create_infer_request()
     lock = threading.Lock()
 
