@@ -33,6 +33,13 @@ class HeatmapSettings(Settings):
     candidates: int = Field(default=4, ge=1)
 
 
+class SecondDetectorSettings(Settings):
+    """Another network's maps on the first detector's grid, and how much they count."""
+
+    mirrors: Mirrors = 2
+    share: float = Field(default=0.5, ge=0, le=1)
+
+
 class ExaminerSettings(Settings):
     """A second look at each candidate, on a square crop resampled to `side` pixels.
 
@@ -105,12 +112,13 @@ class TrainingData(Settings):
 
 
 class ModelCard(Settings):
-    """A model folder holds this as model.json, beside any detector.onnx and examiner.onnx."""
+    """A model folder holds this as model.json, beside an ONNX file for each network."""
 
     format: int = MODEL_FORMAT
     name: str
     framing: AnyFraming
     detector: AnyDetector
+    second_detector: SecondDetectorSettings | None = None
     examiner: AnyExaminer | None = None
     threshold: float = Field(default=0.5, ge=0, le=1)
     suspicious_from: float = Field(default=0.5, ge=0, le=1)

@@ -16,6 +16,7 @@ from mammolens.analysis.card import (
     ClassifierSettings,
     ModelCard,
     RegionGrowingSettings,
+    SecondDetectorSettings,
     SegmentationSettings,
 )
 from mammolens.analysis.classifier import Classifier
@@ -90,7 +91,7 @@ def assemble(folder: Path, card: ModelCard, runtime: Runtime) -> Analyser:
     # Compiling a network takes most of the start-up, and one core, so the two go side by side.
     with ThreadPoolExecutor(min(2, runtime.threads or 2)) as pool:
         examiner = pool.submit(_load_examiner, folder, card, runtime)
-        detector = pool.submit(load_detector, folder, card.detector, runtime)
+        detector = pool.submit(load_detector, folder, card.detector, runtime, card.second_detector)
         return Analyser(card, _version(folder, card), detector.result(), examiner.result())
 
 
@@ -103,7 +104,9 @@ def _load_examiner(folder: Path, card: ModelCard, runtime: Runtime) -> SecondLoo
     return Examiner(network, card.examiner)
 
 
-def load_detector(folder: Path, settings: AnyDetector, runtime: Runtime) -> Detector:
+def load_detector(
+    folder: Path, settings: AnyDetector, runtime: Runtime, second: SecondDetectorSettings | None
+) -> Detector:
     if isinstance(settings, RegionGrowingSettings):
         return RegionGrower(settings)
     network = load_network(folder, "detector", runtime)
@@ -111,7 +114,8 @@ def load_detector(folder: Path, settings: AnyDetector, runtime: Runtime) -> Dete
         return Segmenter(network, settings)
     if isinstance(settings, BoxSettings):
         return BoxDetector(network, settings)
-    return HeatmapDetector(network, settings)
+    other = (load_network(folder, "second_detector", runtime), second) if second else None
+    return HeatmapDetector(network, settings, other)
 
 
 def load_network(folder: Path, stage: str, runtime: Runtime) -> Network:

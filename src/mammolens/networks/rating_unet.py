@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from mammolens.networks.slim_unet import SlimUNet
+from mammolens.networks.slim_unet import Encoder, SlimUNet
 
 
 class RatingUNet(nn.Module):
@@ -12,7 +12,7 @@ class RatingUNet(nn.Module):
     The ratings are mass, malignant, and then the traits that only help the training.
     """
 
-    def __init__(self, encoder: str, pretrained: bool, traits: int = 0) -> None:
+    def __init__(self, encoder: Encoder, pretrained: bool, traits: int = 0) -> None:
         super().__init__()
         self.unet = SlimUNet(encoder, pretrained, drop_path=0.2)
         self.rate = nn.Sequential(

@@ -10,6 +10,7 @@ from mammolens.training.recipe import Augmentation
 
 _LEVELS = np.linspace(0, 1, 256, dtype=np.float32)
 _KNOTS = np.linspace(0, 1, 6)
+_SKIN = np.ones((25, 25), np.uint8)
 
 
 def random_pose(limits: Augmentation, random: Generator) -> Affine:
@@ -21,6 +22,19 @@ def random_pose(limits: Augmentation, random: Generator) -> Affine:
     return Affine.scale(across * zoom * stretch, down * zoom / stretch).then(
         Affine.rotation(degrees)
     )
+
+
+def overlaid(patch: Pixels, healthy: Pixels, random: Generator) -> Pixels:
+    """A uint8 patch with another breast's detail added, as more tissue in the beam would add it.
+
+    This hides masses as dense breasts do, and puts one scanner's texture on another's masses.
+    """
+    own, other = (cv2.erode((image > 8).astype(np.float32), _SKIN) for image in (patch, healthy))
+    tissue = healthy.astype(np.float32)
+    detail = tissue - cv2.blur(tissue * other, (41, 41)) / (cv2.blur(other, (41, 41)) + 1e-3)
+    added = random.uniform(0.2, 0.7) * detail * cv2.blur(own * other, (9, 9))
+    mixed: Pixels = np.clip(patch + added, 0, 255).astype(np.uint8)
+    return mixed
 
 
 def random_greys(patch: Pixels, limits: Augmentation, random: Generator) -> Pixels:

@@ -18,6 +18,7 @@ from mammolens.mass import Box, box_iou
 from mammolens.networks.rating_unet import RatingUNet
 from mammolens.training.augmentation import random_greys, random_pose
 from mammolens.training.examples import Example
+from mammolens.training.heatmap_task import encoder_of
 from mammolens.training.losses import cross_entropy, mean_dice, soft_dice
 from mammolens.training.mining import Marks
 from mammolens.training.recipe import ExaminerStage
@@ -53,7 +54,7 @@ class ExaminerTask:
         self._val = [spot for spot in _spots(val, marks[len(train) :]) if spot.probability > 0.05]
 
     def network(self, pretrained: bool) -> nn.Module:
-        return RatingUNet(self._stage.encoder, pretrained, len(self._traits))
+        return RatingUNet(encoder_of(self._stage), pretrained, len(self._traits))
 
     def signature(self) -> Signature:
         side = self._stage.inference.side

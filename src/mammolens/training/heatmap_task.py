@@ -12,11 +12,12 @@ from torch.export import Dim
 from mammolens.analysis.heatmap import STRIDE, whole_view
 from mammolens.imaging.geometry import Affine, centre, centred_on
 from mammolens.mammogram import Pixels
-from mammolens.networks.slim_unet import SlimUNet
-from mammolens.training.augmentation import random_greys, random_pose
+from mammolens.mass import Box
+from mammolens.networks.slim_unet import Encoder, SlimUNet
+from mammolens.training.augmentation import overlaid, random_greys, random_pose
 from mammolens.training.examples import Example
-from mammolens.training.losses import cross_entropy, mean_dice, soft_dice
-from mammolens.training.recipe import HeatmapStage
+from mammolens.training.losses import cross_entropy, mean_dice, peak_loss, soft_dice
+from mammolens.training.recipe import HeatmapStage, Stage
 from mammolens.training.task import Batch, Draw, Signature, stack
 
 _TYPICAL_CELLS = 100
@@ -28,9 +29,10 @@ class HeatmapTask:
     ) -> None:
         self._stage, self._train, self._val = stage, train, val
         self._masses = [(example, box) for example in train for box in example.boxes]
+        self._healthy = [example for example in train if not example.boxes]
 
     def network(self, pretrained: bool) -> nn.Module:
-        return SlimUNet(self._stage.encoder, pretrained)
+        return SlimUNet(encoder_of(self._stage), pretrained)
 
     def signature(self) -> Signature:
         rows, columns = (32 * Dim(name, min=2, max=1024) for name in ("rows", "columns"))
@@ -58,25 +60,41 @@ class HeatmapTask:
             3 * cross_entropy(mass, truth, weight * (1 + 2 * truth))
             + (1 - soft_dice(mass, truth, weight, over=(0, 1, 2)))
             + 0.3 * cross_entropy(malignancy, batch["malignant"], batch["rated"] * weight)
+            + self._stage.peak_loss * peak_loss(mass, truth)
         )
         return {"loss": loss, "dice": mean_dice(mass, truth)}
 
     def _sample(self, random: Generator, shape: tuple[int, int]) -> Batch:
-        scale = self._stage.inference.scale
         if random.random() < self._stage.on_mass:
             example, box = self._masses[random.integers(len(self._masses))]
+        else:
+            example, box = self._train[int(random.integers(len(self._train)))], None
+        transform = self._placed(example, box, random, shape)
+        patch = transform.warp(example.planes()[0], shape)
+        if self._healthy and random.random() < self._stage.overlaid:
+            other = self._healthy[int(random.integers(len(self._healthy)))]
+            tissue = self._placed(other, None, random, shape).warp(other.planes()[0], shape)
+            patch = overlaid(patch, tissue, random)
+        return _labelled(random_greys(patch, self._stage.augmentation, random), example, transform)
+
+    def _placed(
+        self, example: Example, box: Box | None, random: Generator, shape: tuple[int, int]
+    ) -> Affine:
+        """The map from a view to a patch that holds the box, or that lies anywhere."""
+        scale, size = self._stage.inference.scale, np.array(example.planes().shape[:0:-1])
+        if box:
             x, y = centre(box) + random.uniform(-0.4, 0.4, 2) * shape[::-1] / scale
         else:
-            example = self._train[int(random.integers(len(self._train)))]
-            x, y = random.uniform((0.1, 0.08), (0.75, 0.92)) * example.planes().shape[:0:-1]
-        view = example.planes()[0]
+            x, y = random.uniform((0.1, 0.08), (0.75, 0.92)) * size
         # Keep most of the patch on the view: time spent on blank air teaches nothing.
-        reach = np.minimum(0.35 * np.array(shape[::-1]) / scale, np.array(view.shape[::-1]) / 2)
-        x, y = np.clip((x, y), reach, view.shape[::-1] - reach)
+        reach = np.minimum(0.35 * np.array(shape[::-1]) / scale, size / 2)
+        x, y = np.clip((x, y), reach, size - reach)
         pose = random_pose(self._stage.augmentation, random).then(Affine.scale(scale, scale))
-        transform = centred_on((x, y), pose, shape)
-        image = random_greys(transform.warp(view, shape), self._stage.augmentation, random)
-        return _labelled(image, example, transform)
+        return centred_on((x, y), pose, shape)
+
+
+def encoder_of(stage: Stage) -> Encoder:
+    return Encoder(stage.encoder, stage.last_blocks, stage.frozen_stages)
 
 
 def _labelled(image: Pixels, example: Example, transform: Affine) -> Batch:

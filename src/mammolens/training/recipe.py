@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from mammolens.analysis.card import ExaminerSettings, HeatmapSettings
+from mammolens.analysis.card import ExaminerSettings, HeatmapSettings, SecondDetectorSettings
 from mammolens.errors import UsageError
 from mammolens.imaging.framing import AnyFraming, BreastFraming
 from mammolens.kinds import default_kind
@@ -68,21 +68,35 @@ class Patches(Settings):
 
 
 class Stage(Settings):
-    """What both stages of the shipped model have."""
+    """What the stages of the shipped model share. See `Encoder` for the first three settings."""
 
     encoder: str
+    last_blocks: int = Field(default=0, ge=0)
+    frozen_stages: int = Field(default=0, ge=0)
     pretrained: bool = True
     augmentation: Augmentation = Augmentation()
     schedule: Schedule
 
 
 class HeatmapStage(Stage):
-    """`on_mass` is the share of patches that are placed over a mass."""
+    """`on_mass` is the share of patches that are placed over a mass.
+
+    The share `overlaid` of them get the detail of a healthy breast laid over them. `peak_loss`
+    weighs a loss on the highest point on a mass and the highest off it, which become the scores.
+    """
 
     kind: Literal["heatmap"] = "heatmap"
     inference: HeatmapSettings = HeatmapSettings()
     patches: tuple[Patches, ...] = Field(min_length=1)
     on_mass: float = Field(default=0.55, ge=0, le=1)
+    overlaid: float = Field(default=0, ge=0, le=1)
+    peak_loss: float = Field(default=0, ge=0)
+
+
+class SecondHeatmapStage(HeatmapStage):
+    """Trained as the first detector is. `blend` takes the place of its `inference` settings."""
+
+    blend: SecondDetectorSettings = SecondDetectorSettings()
 
 
 class ExaminerStage(Stage):
@@ -112,19 +126,22 @@ _Examiner = Annotated[
 
 
 class Recipe(Settings):
-    """A manifest with no `val` rows gives the share `hold_out` of its patients to validation."""
+    """A manifest with no `val` rows gives the share `hold_out` of its patients to validation.
+
+    A `second_detector` draws its maps on the first one's grid, and the two are averaged.
+    """
 
     name: str
     framing: AnyFraming = BreastFraming()
     hold_out: float = Field(default=0.15, ge=0, lt=1)
     marks_per_clear_image: float = Field(default=0.4, gt=0)
     detector: _Detector
+    second_detector: SecondHeatmapStage | None = None
     examiner: _Examiner | None = None
 
     @property
     def trained_stages(self) -> dict[str, TrainedStage]:
-        stages = {"detector": self.detector, "examiner": self.examiner}
-        return {name: stage for name, stage in stages.items() if isinstance(stage, TrainedStage)}
+        return {name: stage for name, stage in self if isinstance(stage, TrainedStage)}
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
@@ -132,6 +149,9 @@ class Recipe(Settings):
             raise ValueError("this detector needs a square view: framing.kind enhanced or whole")
         if isinstance(self.examiner, ExaminerStage) and self.detector.kind != "heatmap":
             raise ValueError("an examiner of the kind outline can only follow a heatmap detector")
+        first, second = self.detector, self.second_detector
+        if second and (first.kind != "heatmap" or first.inference.scale != second.inference.scale):
+            raise ValueError("a second detector needs a first heatmap detector of the same scale")
         return self
 
 

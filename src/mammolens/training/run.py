@@ -10,8 +10,9 @@ from typing import TypeVar
 
 import torch
 from pydantic import TypeAdapter
+from torch import nn
 
-from mammolens.analysis.card import HeatmapSettings
+from mammolens.analysis.card import HeatmapSettings, SecondDetectorSettings
 from mammolens.analysis.model_folder import CARD, find_model, load_detector, read_card
 from mammolens.analysis.runtime import Runtime
 from mammolens.atomic import write_whole
@@ -141,7 +142,7 @@ class Training:
         pretrained = not isinstance(stage, ClassifierStage) and stage.pretrained
         network = task.network(pretrained and not resumed and self.start_from is None)
         if self.start_from is not None and not resumed:
-            load_weights(network, find_model(self.start_from) / exported.name)
+            _inherit(network, find_model(self.start_from), name)
         drawn = 0
 
         def watch(position: Position) -> None:
@@ -166,7 +167,7 @@ class Training:
         rows = [(e.file.name, e.case.split, [m.diagnosis for m in e.case.masses]) for e in examples]
         now: dict[str, object] = {
             "recipe": stage.model_dump(
-                mode="json", exclude={"kind": True, "inference": _PREDICTION_ONLY}
+                mode="json", exclude={"kind": True, "blend": True, "inference": _PREDICTION_ONLY}
             ),
             "data or framing": hashlib.sha256(repr(rows).encode()).hexdigest(),
             "seed": self.seed,
@@ -188,11 +189,12 @@ class Training:
     def _marks(self, examples: list[Example]) -> Marks:
         path = self.folder / "marks.json"
         if not path.exists():
-            settings = self.recipe.detector.inference
+            settings, second = self.recipe.detector.inference, self.recipe.second_detector
+            # One pass without mirrors is quicker, and its extra slips are worth learning from.
             if isinstance(settings, HeatmapSettings):
-                # One pass without mirrors is quicker, and its extra slips are worth learning from.
                 settings = settings.model_copy(update={"mirrors": 1, "candidates": 8})
-            detector = load_detector(self.folder / "model", settings, Runtime())
+            other = second and SecondDetectorSettings(mirrors=1)
+            detector = load_detector(self.folder / "model", settings, Runtime(), other)
             counted = self._counted("Collecting the detector's marks", examples, len(examples))
             write_whole(path, json.dumps(mine(detector, counted)))
         return TypeAdapter(Marks).validate_json(path.read_bytes())
@@ -201,6 +203,14 @@ class Training:
         for done, item in enumerate(items, 1):
             yield item
             self.watch(work, done / total, "")
+
+
+def _inherit(network: nn.Module, parent: Path, name: str) -> None:
+    """A second detector that the parent lacks starts from its examiner, which knows masses."""
+    if name == "second_detector" and read_card(parent).second_detector is None:
+        load_weights(network, parent / "examiner.onnx", part="unet.")
+    else:
+        load_weights(network, parent / f"{name}.onnx")
 
 
 def _figures(position: Position) -> str:
