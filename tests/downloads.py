@@ -70,5 +70,10 @@ def boxes(case):
     return [mask_box(read_mask(mass.mask)) if mass.mask else mass.box for mass in case.masses]
 
 
+def slips(text):
+    """Every copy of the text with one character lost or garbled."""
+    return (text[:at] + stray + text[at + 1 :] for at in range(len(text)) for stray in ("", "?"))
+
+
 def dice(a, b):
     return 2 * (a & b).sum() / (a.sum() + b.sum())

@@ -4,7 +4,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from downloads import Imported, boxes, dice, save
+from downloads import Imported, boxes, dice, save, slips
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -66,18 +66,36 @@ def write_case(folder, letter="B", ics=ICS):
 def test_case_is_imported_with_its_traps(tmp_path):
     write_case(tmp_path / "in")
     got = Imported("ddsm", tmp_path / "in", tmp_path / "out")
-    marked, clear = got.cases
+    marked, other_view = got.cases
     assert (marked.patient, marked.pixel_mm, boxes(marked)) == (
         "B_3024_1",
         0.0435,
         [(2, 10, 11, 19)],
     )
     assert (marked.masses[0].diagnosis, marked.columns["shape"]) == (None, "OVAL")
-    assert (clear.finding, clear.view) == ("none", "MLO")
+    assert (other_view.finding, other_view.view) == ("unannotated", "MLO")
     straight, swapped = (cv2.imread(str(case.image), cv2.IMREAD_ANYDEPTH) for case in got.cases)
     assert np.array_equal(swapped, straight.reshape(32, 48))
     assert "overlay, which is missing" in got.reasons("failed")["B_3024_1.RIGHT_CC"]
     assert [*got.reasons("left out")] == ["A_1826_1.LEFT_MLO.OVERLAY"]
+
+
+@pytest.mark.parametrize(
+    ("overlay", "expected"),
+    [
+        (OVERLAY.replace("UNPROVEN", "MALIGNANT"), ("unannotated", "malignant", "pathology")),
+        (OVERLAY[:200], ("unannotated", None, None)),
+        (OVERLAY.replace("LESION_TYPE MASS SHAPE OVAL MARGINS N/A", ""), ("none", None, None)),
+    ],
+    ids=["a mass", "damaged", "calcifications"],
+)
+def test_unmarked_view_is_clear_only_if_the_other_view_is(tmp_path, overlay, expected):
+    case = write_case(tmp_path / "in", ics=ICS.replace("50 OVERLAY", "50 NON_OVERLAY"))
+    save(case / "B_3024_1.LEFT_CC.OVERLAY", overlay)
+    got = Imported("ddsm", case, tmp_path / "out")
+    view = got["LEFT_MLO"]
+    assert (view.finding, view.diagnosis, view.columns.get("diagnosis_source")) == expected
+    assert got["RIGHT_CC"].finding == "none"
 
 
 @pytest.mark.parametrize(
@@ -128,6 +146,17 @@ def test_damaged_ics_file_is_read_or_refused(edit):
     with suppress(MammolensError):
         for film in parse_ics("B-3024-1", edited(ICS, edit)):
             assert min(film.shape) > 0 and 0.01 <= film.pixel_mm < 1
+
+
+def test_no_slip_of_one_character_loses_a_mass_or_a_film():
+    for text in slips(OVERLAY):
+        with suppress(MammolensError):
+            assert sum("MASS" in each.kinds for each in parse_overlay(text)) == 1, text
+    for text in slips(ICS):
+        with suppress(MammolensError):
+            assert [film.marked for film in parse_ics("B-3024-1", text)] == [True, False, True], (
+                text
+            )
 
 
 def test_real_chain_codes_match_the_sample_masks(shared_data, tmp_path):

@@ -23,8 +23,9 @@ def xml(*rois):
 def release(tmp_path):
     folder = tmp_path / "INbreast Release 1.0"
     table = "Patient ID;Patient age;Laterality;View;Acquisition date;File Name;ACR;Bi-Rads\r\n"
-    for number, birads in enumerate(("4c", "2", "1", "5", "3"), 101):
-        table += f"removed;removed;L;MLO;201001;{number};   ;{birads}\r\n"
+    for number, birads in enumerate(("4c", "2", "1", "5", "3", "1"), 101):
+        date = 201001 + (number - 101) % 5
+        table += f"removed;removed;L;MLO;{date};{number};   ;{birads}\r\n"
         save(folder / f"AllDICOMs/{number}_6c61_MG_L_ML_ANON.dcm", tissue())
     save(folder / "INbreast.csv", table)
     over_edge = (60, 5), (85, 10), (60, 15)
@@ -43,7 +44,8 @@ def test_release_is_imported_with_its_traps(release, tmp_path):
     assert (case.masses[0].diagnosis, case.columns["diagnosis_source"]) == ("malignant", "birads")
     assert "clipped" in got.reasons("repaired")["101"]
     assert got["102_"].columns["other_findings"] == "calcification + spiculated region"
-    assert [case.finding for case in got.cases] == ["mass", "none", "none", "unannotated"]
+    assert [case.finding for case in got.cases[:4]] == ["mass", "none", "none", "unannotated"]
+    assert (got["106_"].finding, got["106_"].diagnosis) == ("unannotated", "malignant")
     assert "105.xml" in got.reasons("failed")["105"]
 
 

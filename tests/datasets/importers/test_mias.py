@@ -1,12 +1,14 @@
 from collections import Counter
+from contextlib import suppress
 
 import numpy as np
-from downloads import Imported, boxes, save
+from downloads import Imported, boxes, save, slips
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mammolens.datasets.importers.mias import parse_info
 from mammolens.datasets.manifest import read_manifest
+from mammolens.errors import MammolensError
 
 INFO = """REFNUM BG CLASS SEVERITY X Y RADIUS
 mdb001 G CIRC B 500 400 100
@@ -39,11 +41,18 @@ def test_list_is_imported_with_its_traps(tmp_path):
 @settings(max_examples=150, derandomize=True, deadline=None)
 @given(st.integers(0, len(INFO)), st.integers(0, 12), st.text("019-*²٣ \nBM", max_size=6))
 def test_damaged_line_never_reads_as_normal(at, cut, text):
-    findings = [
-        f for fs in parse_info(INFO[:at] + text + INFO[at + cut :]).values() for f in fs if f
-    ]
-    assert all(len(finding.circle) in (0, 3) for finding in findings)
-    assert sum(finding.kind is None for finding in findings) <= 1
+    with suppress(MammolensError):
+        images = parse_info(INFO[:at] + text + INFO[at + cut :])
+        findings = [finding for lines in images.values() for finding in lines if finding]
+        assert all(len(finding.circle) in (0, 3) for finding in findings)
+        assert sum(finding.kind is None for finding in findings) <= 1
+
+
+def test_no_slip_of_one_character_loses_one_of_two_masses():
+    for text in slips(INFO):
+        with suppress(MammolensError):
+            lines = parse_info(text)["mdb001"]
+            assert len(lines) == 2 or None in lines, text
 
 
 def test_real_list_matches_the_reduced_set(shared_data, tmp_path):

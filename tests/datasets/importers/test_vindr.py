@@ -45,3 +45,13 @@ def test_findings_are_imported_with_their_traps(tmp_path):
     assert (b.split, b.masses[0].diagnosis) == ("test", "benign")
     assert (c.finding, d.finding, d.diagnosis) == ("none", "unannotated", "malignant")
     assert ([*got.reasons("repaired")], sorted(got.reasons("failed"))) == (["a"], ["e", "f"])
+
+
+def test_view_with_another_finding_is_not_clear_beside_a_mass(tmp_path):
+    rows = [row("a", 4, "['Mass']", (5, 6, 20, 30)), row("b", 4, "['Asymmetry']", (1, 1, 9, 9))]
+    save_table(tmp_path / "in/finding_annotations.csv", [HEADER, *(["s", *r[1:]] for r in rows)])
+    for image in "ab":
+        save(tmp_path / f"in/images/s/{image}.dicom", tissue())
+    _, view = Imported("vindr", tmp_path / "in", tmp_path / "out").cases
+    assert (view.finding, view.diagnosis) == ("unannotated", "malignant")
+    assert view.columns["diagnosis_source"] == "birads"

@@ -2,14 +2,17 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from mammolens.datasets.case import Case, Diagnosis, TrueMass
+from mammolens.datasets.importers.breasts import each_view
 from mammolens.datasets.importers.job import ABSENT, ImportJob
-from mammolens.datasets.importers.labels import gravest, other_findings
+from mammolens.datasets.importers.labels import other_findings
 from mammolens.datasets.importers.regions import Regions
+from mammolens.datasets.manifest import SIDES
 from mammolens.datasets.table import Row, read_table
 from mammolens.errors import MammolensError
 from mammolens.header import Side
@@ -48,14 +51,13 @@ class _Image:
             for number, view in enumerate(_VIEWS, first):
                 if self.row[column] == str(number):
                     return view
-        name = self.row["image_type_name"].upper()
-        return (
-            ("L", name[1:])
-            if name[:1] == "L"
-            else ("R", name[1:])
-            if name[:1] == "R"
-            else (None, None)
-        )
+        name = self.row["image_type_name"]
+        side = SIDES.get(name[:1].lower())
+        return side, name[1:].upper() if side else None
+
+    @property
+    def breast(self) -> tuple[str, Side | None]:
+        return self.study, self.side_and_view[0]
 
     @property
     def masses(self) -> list[Row]:
@@ -75,28 +77,23 @@ def read(job: ImportJob) -> list[Case]:
         raise MammolensError(
             f"{job.source}: it holds no table such as bcdr_d01_img.csv. Give the whole download."
         )
-    breasts: dict[tuple[str, Side | None], list[Row]] = {}
-    for image in images.values():
-        breasts.setdefault((image.study, image.side_and_view[0]), []).extend(image.masses)
+    with_mass = {image.breast for image in images.values() if image.masses}
+    for name, image in list(images.items()):
+        if not (image.outlines or image.breast in with_mass or image.data_set.startswith("dn")):
+            job.log("left out", "it has no outline, and is not stated to be normal", name)
+            del images[name]
     job.log("noted", "a patient number is taken for one woman in all sets, as patients may recur")
-    return job.each(
-        images, lambda name, i: _case(job, name, i, breasts[i.study, i.side_and_view[0]])
-    )
+    return each_view(job, images, partial(_case, job), lambda image: image.breast)
 
 
-def _case(job: ImportJob, name: str, image: _Image, masses_of_breast: list[Row]) -> Case | None:
+def _case(job: ImportJob, name: str, image: _Image) -> Case | None:
     if not (file := _file(image.row)).is_file():
         job.log("left out", ABSENT, name)
         return None
-    unoutlined = not image.masses and bool(masses_of_breast)
-    if unoutlined:
-        job.log("noted", "its mass is outlined only in another view, so it is 'unannotated'", name)
-    elif not image.outlines and not image.data_set.startswith("dn"):
-        job.log("left out", "it has no outline, and is not stated to be normal", name)
-        return None
     regions = Regions(job, name, read_size(file))
+    columns = {"region": "outline", "diagnosis_source": "pathology"}
     masses = tuple(
-        TrueMass(regions.outline(_points(row)), None, _diagnosis(row), {"region": "outline"})
+        TrueMass(regions.outline(_points(row)), None, _diagnosis(row), columns)
         for row in _once(job, name, image.masses)
     )
     others = (
@@ -106,14 +103,12 @@ def _case(job: ImportJob, name: str, image: _Image, masses_of_breast: list[Row])
     return Case(
         file,
         f"bcdr-{image.row['patient_id']}",
-        "mass" if masses else "unannotated" if unoutlined else "none",
+        "mass" if masses else "none",
         masses,
-        gravest(map(_diagnosis, masses_of_breast)) if unoutlined else None,
         study=image.study,
         side=side,
         view=view,
         columns={
-            "diagnosis_source": "pathology" if masses_of_breast else "",
             "set": image.data_set.upper(),
             "density": image.row.optional("density"),
             **other_findings(other.replace("_", " ") for other in others),

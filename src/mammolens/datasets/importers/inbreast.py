@@ -2,12 +2,14 @@
 
 import plistlib
 import re
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from mammolens.datasets.case import Case, TrueMass
+from mammolens.datasets.importers.breasts import each_view
 from mammolens.datasets.importers.files import by_stem
 from mammolens.datasets.importers.job import ABSENT, ImportJob
 from mammolens.datasets.importers.labels import (
@@ -37,6 +39,19 @@ _OTHER_FINDINGS = {
 }
 
 
+@dataclass(frozen=True, slots=True)
+class _Image:
+    """`name` holds the parts of the file's name, and `row` is its line of the table."""
+
+    file: Path
+    name: re.Match[str]
+    row: Row
+
+    @property
+    def study(self) -> str:
+        return f"{self.name['patient']}-{self.row['acquisition_date']}".rstrip("-")
+
+
 def read(job: ImportJob) -> list[Case]:
     table = read_table(job.find("INbreast.csv"), ("file_name", "bi_rads"))
     rows = {row["file_name"]: row for row in table if row["file_name"]}
@@ -51,14 +66,16 @@ def read(job: ImportJob) -> list[Case]:
     images = {}
     for stem, file in sorted(by_stem(files, (".dcm",)).items()):
         if (match := _NAME.fullmatch(stem)) and match["id"] in rows:
-            images[match["id"]] = file, match, rows[match["id"]]
+            images[match["id"]] = _Image(file, match, rows[match["id"]])
         else:
             job.log("failed", "its name is not that of an image in INbreast.csv", file.name)
     for name in rows.keys() - images.keys():
         job.log("left out", ABSENT, name)
     job.log("noted", BIRADS_IS_A_PROXY + ", and given for the whole image")
     job.log("noted", "there is no official split: make one with 'mammolens data split'")
-    return job.each(images, partial(_case, job, outlines))
+    return each_view(
+        job, images, partial(_case, job, outlines), lambda i: (i.study, i.name["side"])
+    )
 
 
 def read_outlines(path: Path) -> list[tuple[str, Points]]:
@@ -74,16 +91,15 @@ def read_outlines(path: Path) -> list[tuple[str, Points]]:
         ]
 
 
-def _case(
-    job: ImportJob, outlines: dict[str, Path], name: str, item: tuple[Path, re.Match[str], Row]
-) -> Case:
-    image, parts, row = item
+def _case(job: ImportJob, outlines: dict[str, Path], name: str, image: _Image) -> Case:
+    parts, row = image.name, image.row
     birads = row["bi_rads"].lower()
     rois = read_outlines(outlines[name]) if name in outlines else []
     others = other_findings(_OTHER_FINDINGS.get(label, "") for label, _ in rois)
-    diagnosis, regions = birads_diagnosis(birads), Regions(job, name, read_size(image))
+    diagnosis, regions = birads_diagnosis(birads), Regions(job, name, read_size(image.file))
+    source = {"diagnosis_source": "birads"} if diagnosis else {}
     masses = tuple(
-        TrueMass(regions.outline(points + 0.5), None, diagnosis, {"region": "outline"})
+        TrueMass(regions.outline(points + 0.5), None, diagnosis, {"region": "outline", **source})
         for label, points in rois
         if label == "mass"
     )
@@ -91,16 +107,15 @@ def _case(
     unknown = name not in outlines and birads != "1"
     if unknown:
         job.log("noted", "its XML file is missing, so it is 'unannotated'", name)
-    source = "birads" if diagnosis and (masses or unknown) else ""
     return Case(
-        image,
+        image.file,
         parts["patient"],
         "mass" if masses else "unannotated" if unknown else "none",
         masses,
         diagnosis if unknown else None,
-        study=f"{parts['patient']}-{row['acquisition_date']}".rstrip("-"),
+        study=image.study,
         side=SIDES[parts["side"]],
         view="MLO" if parts["view"] == "ml" else parts["view"].upper(),
         pixel_mm=_PIXEL_MM,
-        columns={"diagnosis_source": source, "birads": birads, "density": row["acr"], **others},
+        columns={**(source if unknown else {}), "birads": birads, "density": row["acr"], **others},
     )

@@ -77,6 +77,11 @@ class ImportJob:
     def each(
         self, items: Mapping[str, Item], convert: Callable[[str, Item], Case | None]
     ) -> list[Case]:
+        return list(self.converted(items, convert).values())
+
+    def converted(
+        self, items: Mapping[str, Item], convert: Callable[[str, Item], Case | None]
+    ) -> dict[str, Case]:
         """Convert the named images on all cores. One that raises is logged and left out."""
 
         def attempt(name: str) -> Case | None:
@@ -88,10 +93,12 @@ class ImportJob:
                 self.log("failed", str(error), name)
                 return None
 
-        cases = []
+        cases = {}
         with ThreadPoolExecutor(THREADS) as pool:
-            for done, case in enumerate(pool.map(attempt, items), 1):
-                cases += [case] if case else []
+            attempts = zip(items, pool.map(attempt, items), strict=True)
+            for done, (name, case) in enumerate(attempts, 1):
+                if case:
+                    cases[name] = case
                 self.watch(done / len(items))
         return cases
 

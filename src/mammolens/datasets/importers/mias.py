@@ -19,6 +19,7 @@ _OTHERS = {"CALC": "calcification", "ARCH": "distortion", "ASYM": "asymmetry"}
 _TISSUES = {"F": "fatty", "G": "fatty-glandular", "D": "dense-glandular"}
 _SEVERITIES: dict[str, Diagnosis] = {"B": "benign", "M": "malignant"}
 _LISTED = re.compile(r"MDB\d{3} [A-Z] ")
+_MASS_IN_LINE = re.compile(rf"({'|'.join(_MASSES)}) [BM]\b")
 _LINE = re.compile(
     r"MDB\d{3} (?P<tissue>[FGD]) (?:NORM|(?P<kind>CIRC|SPIC|MISC|CALC|ARCH|ASYM) (?P<severity>[BM])"
     r"(?: (?P<circle>\d{1,4} \d{1,4} \d{1,4})| ?\*?NOTE.*)?)",
@@ -53,7 +54,10 @@ def parse_info(text: str) -> dict[str, list[Finding | None]]:
     """The lines of each image, with None for one that is damaged. Prose is passed over."""
     images: dict[str, list[Finding | None]] = {}
     for line in dict.fromkeys(" ".join(line.upper().split()) for line in text.splitlines()):
-        if _LISTED.match(line):
+        listed = _LISTED.match(line)
+        if len(_MASS_IN_LINE.findall(line)) > bool(listed):
+            raise MammolensError(f"Info.txt: in {line[:60]!r}, a mass has no image. Correct it.")
+        if listed:
             finding = None
             if match := _LINE.fullmatch(line):
                 circle = tuple(map(int, (match["circle"] or "").split()))

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from mammolens.datasets.case import Case, TrueMass
+from mammolens.datasets.importers.breasts import each_view
 from mammolens.datasets.importers.files import PICTURES, by_stem
 from mammolens.datasets.importers.job import ABSENT, ImportJob
 from mammolens.datasets.importers.labels import (
@@ -29,7 +30,8 @@ def read(job: ImportJob) -> list[Case]:
     job.log("noted", BIRADS_IS_A_PROXY)
     job.log("noted", "there are no patient ids, so patient is the study: keep the official split")
     job.log("noted", "findings of BI-RADS 2 have no box, so a mark on one counts as false")
-    return job.each(images, partial(_case, job, by_stem(job.files, (".dicom", ".dcm", *PICTURES))))
+    convert = partial(_case, job, by_stem(job.files, (".dicom", ".dcm", *PICTURES)))
+    return each_view(job, images, convert, lambda r: (r[0]["study_id"], r[0]["laterality"]))
 
 
 def _case(job: ImportJob, files: dict[str, Path], name: str, rows: list[Row]) -> Case | None:
@@ -59,7 +61,7 @@ def _case(job: ImportJob, files: dict[str, Path], name: str, rows: list[Row]) ->
         side=first.choice("laterality", SIDES),
         view=first["view_position"] or None,
         columns={
-            "diagnosis_source": "birads" if masses or doubtful else "",
+            "diagnosis_source": "birads" if doubtful else "",
             "breast_birads": birads,
             "density": first["breast_density"].removeprefix("DENSITY").strip(),
             **other_findings(others),
@@ -72,7 +74,7 @@ def _mass(regions: Regions, row: Row) -> TrueMass:
     if len(corners) < len(_CORNERS):
         raise row.fault("this mass has no box")
     birads = _birads(row["finding_birads"])
-    columns = {"region": "box", "birads": birads}
+    columns = {"region": "box", "birads": birads, "diagnosis_source": "birads"}
     return TrueMass(None, regions.box(*corners), birads_diagnosis(birads), columns)
 
 

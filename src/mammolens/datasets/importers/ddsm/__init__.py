@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from mammolens.datasets.case import Case, TrueMass
+from mammolens.datasets.importers.breasts import each_view
 from mammolens.datasets.importers.ddsm.films import film_picture
 from mammolens.datasets.importers.ddsm.ics import Film, parse_ics
 from mammolens.datasets.importers.ddsm.overlay import Abnormality, parse_overlay
@@ -35,7 +36,7 @@ def read(job: ImportJob) -> list[Case]:
                 job.log("left out", "an overlay of no film in its folder's .ics file", file.name)
     job.log("noted", "the outlines are loose regions, and poor truth for Dice")
     job.log("noted", "CBIS-DDSM is part of this set: never train on one and test on the other")
-    return job.each(films, partial(_case, job))
+    return each_view(job, films, partial(_case, job), lambda item: (item[0].case, item[0].side))
 
 
 def _case(job: ImportJob, name: str, item: tuple[Film, list[Path]]) -> Case | None:

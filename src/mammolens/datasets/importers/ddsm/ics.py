@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from mammolens.errors import MammolensError
 from mammolens.header import Side
 
-_VIEW = re.compile(r"(LEFT|RIGHT)_(CC|MLO)\b")
+_ABOUT_A_FILM = re.compile(r"^(LEFT|RIGHT)_(CC|MLO)\b|PIXELS_PER_LINE")
 _FILM = re.compile(
-    _VIEW.pattern + r" LINES ([1-9]\d{0,4}) PIXELS_PER_LINE ([1-9]\d{0,4}) BITS_PER_PIXEL (\d\d?)"
-    r" RESOLUTION ([1-9]\d{1,2}(?:\.\d+)?) (NON_OVERLAY|OVERLAY)",
+    r"(LEFT|RIGHT)_(CC|MLO) LINES ([1-9]\d{0,4}) PIXELS_PER_LINE ([1-9]\d{0,4})"
+    r" BITS_PER_PIXEL (\d\d?) RESOLUTION ([1-9]\d{1,2}(?:\.\d+)?) (NON_OVERLAY|OVERLAY)",
     re.ASCII,
 )
 
@@ -36,7 +36,7 @@ def parse_ics(stem: str, text: str) -> list[Film]:
     lines = [line.split() for line in text.upper().splitlines()]
     facts = {words[0]: words[1] for words in lines if len(words) > 1}
     films = []
-    for line in filter(_VIEW.match, map(" ".join, lines)):
+    for line in filter(_ABOUT_A_FILM.search, map(" ".join, lines)):
         if not (match := _FILM.fullmatch(line)):
             raise MammolensError(f"its line for {line.split()[0][:20]} is damaged")
         side, view, rows, columns, bits, microns, overlay = match.groups()

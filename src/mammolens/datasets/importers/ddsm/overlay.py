@@ -37,6 +37,8 @@ def _abnormality(block: str) -> Abnormality:
     words = list(pairwise(description.split()))
     if not (kinds := tuple(word for key, word in words if key == "LESION_TYPE")):
         raise MammolensError("an abnormality in its overlay has no LESION_TYPE")
+    if "MASS" not in kinds and re.search("MASS|SHAPE|MARGINS", description):
+        raise MammolensError("the LESION_TYPE of a mass in its overlay is damaged")
     facts = {key: word for key, word in reversed(words) if key in _FACTS and word != "N/A"}
     return Abnormality(kinds, facts, [_walk(outline) for outline in outlines])
 
