@@ -98,8 +98,19 @@ def test_clear_images_alone_give_a_report(scored, cases, perfect, values, tmp_pa
 
 
 def test_results_for_another_size_are_refused(scored, cases, perfect):
-    with pytest.raises(MammolensError, match=r"is for 64 x 64\. Give both"):
+    with pytest.raises(MammolensError, match=r"the answer from .* has 64 x 64\. Give each"):
         scored(perfect(case, width=64, height=64) for case in cases)
+
+
+@pytest.mark.parametrize("others", [(), (TrueMass(box=(1, 1, 9, 9)),)])
+def test_true_mask_of_another_size_is_refused_though_the_result_states_none(
+    scored, cases, perfect, tmp_path, others
+):
+    cv2.imwrite(tmp_path / "small.png", np.eye(64, dtype=np.uint8))
+    case = replace(cases[0], split="test", masses=(TrueMass(tmp_path / "small.png"), *others))
+    write_manifest(tmp_path / "one.csv", [case])
+    with pytest.raises(MammolensError, match="the image has 336 x 448, its true mask has 64 x 64"):
+        scored([perfect(cases[0])], manifest=tmp_path / "one.csv")
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The true masses of one image, and marks drawn on the same pixels."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,10 +17,14 @@ from mammolens.result import Result
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Truth:
-    """`mask` joins all of the masses. It is None unless there are some, and each has a mask."""
+    """`mask` joins all of the masses. It is None unless there are some, and each has a mask.
+
+    `shape` is that of the masks, if there are any.
+    """
 
     boxes: tuple[Box, ...]
     mask: Pixels | None
+    shape: tuple[int, int] | None
 
 
 def read_truth(case: Case) -> Truth:
@@ -39,23 +44,25 @@ def read_truth(case: Case) -> Truth:
             joined = mask if joined is None else joined | mask
         elif mass.box:
             boxes.append(mass.box)
-    return Truth(tuple(boxes), joined if all(mass.mask for mass in case.masses) else None)
+    shape = None if joined is None else (joined.shape[0], joined.shape[1])
+    return Truth(tuple(boxes), joined if all(mass.mask for mass in case.masses) else None, shape)
 
 
 def shared_grid(case: Case, truth: Truth, result: Result) -> tuple[int, int] | None:
-    """The grid that the truth is on. Marks on any other would score at random."""
-    stated = (result.height, result.width) if result.height and result.width else None
-    try:
-        rows, columns = read_size(case.image) if truth.mask is None else truth.mask.shape
-    except (InputError, OSError):
-        return stated
-    if stated and stated != (rows, columns):
-        what = "the image" if truth.mask is None else "its true mask"
+    """The rows and columns of the image, its masks and its marks. A misfit scores at random."""
+    grids = {}
+    with suppress(InputError, OSError):
+        grids["the image"] = read_size(case.image)
+    if truth.shape:
+        grids["its true mask"] = truth.shape
+    if result.height and result.width:
+        grids[f"the answer from {result.source}"] = result.height, result.width
+    if len(set(grids.values())) > 1:
+        sizes = ", ".join(f"{what} has {grid[1]} x {grid[0]}" for what, grid in grids.items())
         raise MammolensError(
-            f"{case.image}: {what} is {columns} x {rows} pixels, but the answer from "
-            f"{result.source} is for {stated[1]} x {stated[0]}. Give both at the image's own size."
+            f"{case.image}: the sizes in pixels differ: {sizes}. Give each at the image's own size."
         )
-    return rows, columns
+    return next(iter(grids.values()), None)
 
 
 def mark_pixels(mass: Mass, shape: tuple[int, ...]) -> Pixels:
