@@ -2,6 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --editable
+# uv compiles no bytecode, so where this is set each process would compile NumPy and PyTorch again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint
 
