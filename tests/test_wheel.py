@@ -1,6 +1,7 @@
 """A plain install: the wheel holds the model and the pages, and needs none of the extras."""
 
 import json
+import shlex
 import subprocess
 import sys
 import zipfile
@@ -37,3 +38,6 @@ def test_wheel_alone_runs_the_demo_and_names_missing_extras(tmp_path, monkeypatc
     train = run("train", "mammolens", "--data", __file__, "-o", "run")
     assert train.returncode == 2
     assert 'pip install ".[train]"' in train.stderr
+    packages = shlex.split(train.stderr.rpartition("pip install")[2])
+    assert {"scipy", "timm", "torch"} <= {package.partition(">")[0] for package in packages}
+    assert not any("mammolens" in package for package in packages)

@@ -5,12 +5,12 @@ from importlib.util import find_spec
 from mammolens.errors import UsageError
 
 _MODULES = {
-    "train": ("torch", "torchvision", "timm", "onnx", "safetensors", "matplotlib"),
+    "train": ("torch", "torchvision", "timm", "onnxscript", "safetensors", "scipy", "matplotlib"),
     "evaluate": ("scipy", "matplotlib"),
     "data": ("nibabel", "nrrd"),
     "pacs": ("highdicom", "pynetdicom"),
-    "review": ("fastapi", "uvicorn"),
-    "cluster": ("ray",),
+    "review": ("fastapi", "python_multipart", "uvicorn"),
+    "cluster": ("ray", "pyarrow"),
     "cuda": ("onnxruntime",),
 }
 
@@ -20,6 +20,15 @@ def require(extra: str) -> None:
     missing = [module for module in _MODULES[extra] if find_spec(module) is None]
     if missing:
         raise UsageError(
-            f"this needs the '{extra}' extra ({', '.join(missing)} not found). "
-            f'In a copy of the mammolens source, run: pip install ".[{extra}]"'
+            f"this needs the '{extra}' extra ({', '.join(missing)} not found).\n"
+            f'  In a copy of the mammolens source, run: pip install ".[{extra}]"\n'
+            f"  Without one, run: pip install {_packages(extra)}"
         )
+
+
+def _packages(extra: str) -> str:
+    """The extra's own requirements: by name, pip would look for mammolens on an index."""
+    from importlib.metadata import requires
+
+    pairs = (requirement.partition(";") for requirement in requires("mammolens") or ())
+    return " ".join(f'"{name}"' for name, _, marker in pairs if f"extra == '{extra}'" in marker)
