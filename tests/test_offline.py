@@ -25,9 +25,10 @@ def scan(tmp_path):
 def assert_silent(guard):
     assert any("batch.worker" in line for line in guard.lines("watching"))
     assert guard.lines("outside") == []
-    # Matplotlib keeps a list of fonts.
+    # Matplotlib keeps a list of fonts, and mammolens its compiled networks.
+    caches = "matplotlib|fontconfig|cache/mammolens/compiled"
     written = [str(path) for path in guard.home.rglob("*") if path.is_file()]
-    assert [path for path in written if not re.search("matplotlib|fontconfig", path)] == []
+    assert [path for path in written if not re.search(caches, path)] == []
 
 
 def test_the_guard_notices(guard):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from mammolens.analysis.box_detector import BoxDetector
 from mammolens.analysis.card import (
     MODEL_FORMAT,
     AnyDetector,
+    AnyExaminer,
     BoxSettings,
     ClassifierSettings,
     ModelCard,
@@ -27,7 +29,7 @@ from mammolens.analysis.runtime import Network, Runtime
 from mammolens.analysis.segmenter import Segmenter
 from mammolens.atomic import write_whole
 from mammolens.errors import UsageError
-from mammolens.settings import faults
+from mammolens.settings import Settings, faults
 
 SHIPPED = Path(__file__).parent.parent / "model"
 REGION_GROWING = Path(__file__).with_name("region-growing")
@@ -83,43 +85,54 @@ def load_model(
 ) -> Analyser:
     """Load a model folder, a finished run, "region-growing", or by default the shipped model."""
     folder = find_model(model)
-    return assemble(folder, read_card(folder), Runtime(device, threads))
+    return assemble(folder, read_card(folder), Runtime(device, threads, cached=True))
 
 
 def assemble(folder: Path, card: ModelCard, runtime: Runtime) -> Analyser:
     """The folder's networks, run as the card says."""
-    # Compiling a network takes most of the start-up, and one core, so the two go side by side.
-    with ThreadPoolExecutor(min(2, runtime.threads or 2)) as pool:
-        examiner = pool.submit(_load_examiner, folder, card, runtime)
-        detector = pool.submit(load_detector, folder, card.detector, runtime, card.second_detector)
-        return Analyser(card, _version(folder, card), detector.result(), examiner.result())
-
-
-def _load_examiner(folder: Path, card: ModelCard, runtime: Runtime) -> SecondLook | None:
-    if card.examiner is None:
-        return None
-    network = load_network(folder, "examiner", runtime)
-    if isinstance(card.examiner, ClassifierSettings):
-        return Classifier(network, card.examiner)
-    return Examiner(network, card.examiner)
+    stages = {"examiner": card.examiner, "second_detector": card.second_detector}
+    networks = _load_networks(folder, stages | {"detector": card.detector}, runtime)
+    detector = _detector(networks, card.detector, card.second_detector)
+    return Analyser(card, _version(folder, card), detector, _examiner(networks, card.examiner))
 
 
 def load_detector(
     folder: Path, settings: AnyDetector, runtime: Runtime, second: SecondDetectorSettings | None
 ) -> Detector:
+    networks = _load_networks(folder, {"detector": settings, "second_detector": second}, runtime)
+    return _detector(networks, settings, second)
+
+
+def _detector(
+    networks: Mapping[str, Network], settings: AnyDetector, second: SecondDetectorSettings | None
+) -> Detector:
     if isinstance(settings, RegionGrowingSettings):
         return RegionGrower(settings)
-    network = load_network(folder, "detector", runtime)
     if isinstance(settings, SegmentationSettings):
-        return Segmenter(network, settings)
+        return Segmenter(networks["detector"], settings)
     if isinstance(settings, BoxSettings):
-        return BoxDetector(network, settings)
-    other = (load_network(folder, "second_detector", runtime), second) if second else None
-    return HeatmapDetector(network, settings, other)
+        return BoxDetector(networks["detector"], settings)
+    other = (networks["second_detector"], second) if second else None
+    return HeatmapDetector(networks["detector"], settings, other)
 
 
-def load_network(folder: Path, stage: str, runtime: Runtime) -> Network:
-    path = folder / f"{stage}.onnx"
+def _examiner(networks: Mapping[str, Network], settings: AnyExaminer | None) -> SecondLook | None:
+    if isinstance(settings, ClassifierSettings):
+        return Classifier(networks["examiner"], settings)
+    return Examiner(networks["examiner"], settings) if settings else None
+
+
+def _load_networks(
+    folder: Path, stages: Mapping[str, Settings | None], runtime: Runtime
+) -> dict[str, Network]:
+    """Compiling a network takes most of the start-up, and one core, so all go side by side."""
+    names = [name for name, s in stages.items() if s and not isinstance(s, RegionGrowingSettings)]
+    with ThreadPoolExecutor(1 if runtime.threads == 1 else len(stages)) as pool:
+        networks = pool.map(lambda name: _load_network(folder / f"{name}.onnx", runtime), names)
+        return dict(zip(names, networks, strict=True))
+
+
+def _load_network(path: Path, runtime: Runtime) -> Network:
     try:
         return runtime.load(path.read_bytes())
     except (OSError, RuntimeError) as error:

@@ -1,13 +1,18 @@
 """Running an ONNX network: OpenVINO on the processor, ONNX Runtime on CUDA."""
 
+import hashlib
 import importlib
 import os
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from mammolens.analysis import compiled
 from mammolens.errors import UsageError
 from mammolens.extras import require
 from mammolens.mammogram import Pixels
@@ -17,14 +22,31 @@ Network = Callable[[Pixels], list[Pixels]]
 
 _CONVERTER = "openvino.tools.ovc"
 _IMPORTING = threading.Lock()
+# Large images go through one at a time, which stays in the processor's cache and needs less memory.
+_PIXELS_AT_ONCE = 2**17
+_OPTIONS = {
+    "PERFORMANCE_HINT": "LATENCY",
+    # Pinning would put every worker process on the same core.
+    "ENABLE_CPU_PINNING": False,
+    "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
+    # Snippets would only unpack the weights, once, and make compiling slower.
+    "SNIPPETS_MODE": "DISABLE",
+    # This cache grows by megabytes with each shape. oneDNN's own, beneath it, has a limit.
+    "CPU_RUNTIME_CACHE_CAPACITY": 0,
+}
+_PROCESSOR = "FULL_DEVICE_NAME", "DEVICE_ARCHITECTURE", "OPTIMIZATION_CAPABILITIES"
 
 
 @dataclass(frozen=True, slots=True)
 class Runtime:
-    """`threads` None means every core. OpenVINO computes in bfloat16 where the processor can."""
+    """`threads` None means every core. OpenVINO computes in bfloat16 where the processor can.
+
+    `cached` keeps what it compiles for the next process, which suits a model that is used again.
+    """
 
     device: str = "cpu"
     threads: int | None = None
+    cached: bool = False
 
     def __post_init__(self) -> None:
         if self.device not in ("cpu", "cuda"):
@@ -32,29 +54,44 @@ class Runtime:
 
     def load(self, onnx: bytes) -> Network:
         """Loading from bytes means that a model cannot name other files to read."""
-        return _on_cuda(onnx) if self.device == "cuda" else _on_processor(onnx, self.threads)
+        if self.device == "cuda":
+            return _on_cuda(onnx)
+        return _on_processor(_compile(onnx, self.threads, self.cached))
 
 
-def _on_processor(onnx: bytes, threads: int | None) -> Network:
-    core = _openvino().Core()
-    options = {
-        "PERFORMANCE_HINT": "LATENCY",
-        "INFERENCE_NUM_THREADS": threads or 0,
-        # Pinning would put every worker process on the same core.
-        "ENABLE_CPU_PINNING": False,
-        "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
-    }
-    # OpenVINO overlooks a cap on the instruction set when it chooses bfloat16, and then crashes.
-    if os.environ.get("ONEDNN_MAX_CPU_ISA") or os.environ.get("DNNL_MAX_CPU_ISA"):
-        options["INFERENCE_PRECISION_HINT"] = "f32"
-    request = core.compile_model(core.read_model(onnx), "CPU", options).create_infer_request()
-    lock = threading.Lock()
+def _on_processor(model: Any) -> Network:
+    request, lock = model.create_infer_request(), threading.Lock()
 
     def run(images: Pixels) -> list[Pixels]:
+        step = max(1, _PIXELS_AT_ONCE // images[0].size)
+        batches = np.split(images, range(step, len(images), step))
         with lock:
-            return list(request.infer([images]).to_tuple())
+            answers = [request.infer([batch]).to_tuple() for batch in batches]
+            if len(batches) > 1:
+                # The next network then works in the same memory.
+                model.release_memory()
+        return [np.concatenate(parts) for parts in zip(*answers, strict=True)]
 
     return run
+
+
+def _compile(onnx: bytes, threads: int | None, cached: bool) -> Any:
+    openvino = _openvino()
+    core, options = openvino.Core(), dict(_OPTIONS)
+    # OpenVINO overlooks a cap on the instruction set when it chooses bfloat16, and then crashes.
+    if cap := os.environ.get("ONEDNN_MAX_CPU_ISA") or os.environ.get("DNNL_MAX_CPU_ISA"):
+        options["INFERENCE_PRECISION_HINT"] = "f32"
+    processor = [core.get_property("CPU", name) for name in _PROCESSOR]
+    made_from = hashlib.sha256(onnx).digest(), openvino.__version__, processor, cap, options
+    key = hashlib.sha256(repr(made_from).encode()).hexdigest()
+    options["INFERENCE_NUM_THREADS"] = threads or 0
+    if cached and (kept := compiled.recall(key)):
+        with suppress(RuntimeError):
+            return core.import_model(kept, "CPU", options)
+    model = core.compile_model(core.read_model(onnx), "CPU", options)
+    if cached:
+        compiled.keep(key, model.export_model().getvalue())
+    return model
 
 
 def _on_cuda(onnx: bytes) -> Network:
