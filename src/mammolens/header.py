@@ -19,11 +19,21 @@ class Spacing:
 
 
 @dataclass(frozen=True, slots=True)
+class Window:
+    """The VOI transform that the grey levels went through. A table has no centre or width."""
+
+    function: Literal["LINEAR", "LINEAR_EXACT", "SIGMOID", "TABLE"]
+    centre: float | None = None
+    width: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Header:
     """Facts that may appear in results. None of them names a patient, unless asked for in `tags`.
 
     `study` is a digest of the StudyInstanceUID: equal within a study, and no key to a PACS.
-    `flags` are short cautions, such as "implant" or "spot compression".
+    `flags` are short cautions, such as "implant" or "spot compression". `window` is known
+    only once the pixels have been read.
     """
 
     side: Side | None = None
@@ -32,3 +42,4 @@ class Header:
     study: str | None = None
     flags: tuple[str, ...] = ()
     tags: dict[str, str] = field(default_factory=dict)
+    window: Window | None = None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from mammolens.header import Side, Spacing
+from mammolens.header import Side, Spacing, Window
 from mammolens.mass import Mass
 
 RESULT_FORMAT = 1
@@ -37,6 +37,7 @@ class Result:
     side: Side | None = None
     view: str | None = None
     spacing: Spacing | None = None
+    window: Window | None = None
     study: str | None = None
     flags: tuple[str, ...] = ()
     tags: dict[str, str] = field(default_factory=dict)

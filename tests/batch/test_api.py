@@ -10,6 +10,7 @@ import pytest
 import mammolens
 from mammolens.batch import api
 from mammolens.datasets.synthetic import draw_view, to_dicom, write_study
+from mammolens.header import Window
 from mammolens.mass import box_iou
 
 
@@ -23,6 +24,7 @@ def test_path_bytes_dataset_and_array_find_the_drawn_mass(view, tmp_path, monkey
     dataset.save_as(path)
     result = mammolens.predict(path)
     assert result.source == str(path)
+    assert result.window == Window("LINEAR", dataset.WindowCenter, dataset.WindowWidth)
     assert max(box_iou(mass.box, view.masses[0].box) for mass in result.masses) > 0.4
     monkeypatch.setattr(api, "load_model", lambda *_: pytest.fail("the model was loaded again"))
     for image in (str(path), path.read_bytes(), dataset):

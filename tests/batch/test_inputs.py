@@ -2,7 +2,8 @@ import pytest
 
 from mammolens.batch.inputs import list_sources, read_list
 from mammolens.batch.layout import Layout
-from mammolens.errors import UsageError
+from mammolens.errors import InputError, UsageError
+from mammolens.imaging.reading import read_mammogram
 
 
 def test_list_as_windows_saves_it():
@@ -27,3 +28,14 @@ def test_output_of_a_run_is_no_input(tmp_path):
 def test_empty_folder_is_wrong_usage(tmp_path):
     with pytest.raises(UsageError, match="no images"):
         list_sources([tmp_path])
+
+
+def test_named_folder_without_images_gets_an_error_among_other_inputs(tmp_path):
+    full, empty, out = (tmp_path / name for name in ("full", "empty", "out"))
+    for folder in (full / "nothing", empty / "deeper", out):
+        folder.mkdir(parents=True)
+    for path in (full / "a.dcm", empty / "notes.txt", Layout(out).ledger):
+        path.touch()
+    assert list_sources([empty, full, full, out]) == [str(full / "a.dcm"), str(empty)]
+    with pytest.raises(InputError, match="holds no images"):
+        read_mammogram(empty)

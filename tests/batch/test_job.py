@@ -5,8 +5,9 @@ import pytest
 
 from mammolens.batch.job import Job
 from mammolens.batch.layout import Layout
-from mammolens.batch.options import DICOM_KINDS, Options
+from mammolens.batch.options import Options
 from mammolens.datasets.synthetic import draw_view, to_dicom
+from mammolens.outputs.dicom import KINDS
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +30,7 @@ def test_min_score_only_changes_which_masses_are_listed(analyser, scan):
 
 def test_min_score_hides_no_mark_from_the_dicom_objects(analyser, scan, tmp_path):
     layout = Layout(tmp_path)
-    Job(Options(min_score=1), layout, frozenset(DICOM_KINDS)).run(analyser, scan)
+    Job(Options(min_score=1), layout, frozenset(KINDS)).run(analyser, scan)
     assert len(list((tmp_path / "dicom").iterdir())) == 4
     assert pydicom.dcmread(f"{layout.dicom_stem(scan)}.seg.dcm").pixel_array.any()
     layout.discard(scan)

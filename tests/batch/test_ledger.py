@@ -73,6 +73,38 @@ def test_a_path_spelt_another_way_is_the_same_input(tmp_path):
     assert recorded() == [("./b", "ok"), ("a", "ok")]
 
 
+def test_another_file_of_the_same_relative_path_replaces_no_result(tmp_path, monkeypatch):
+    run("a")
+    Path("other").mkdir()
+    monkeypatch.chdir("other")
+    Path("out").symlink_to(tmp_path / "out")
+    Path("a").write_text("another patient")
+    with pytest.raises(UsageError, match="another file that was also called a"):
+        run("a")
+    assert run([str(Path("a").absolute())]) == [str(Path("a").absolute())]
+    assert len(recorded()) == 2
+
+
+def test_run_goes_on_after_its_files_were_moved(monkeypatch):
+    run("ab", stop_after=1)
+    Path("moved").mkdir()
+    for name in ("a", "b", "out"):
+        Path(name).rename(Path("moved", name))
+    monkeypatch.chdir("moved")
+    assert run("ab") == ["b"]
+    os.utime("a", (1, 1))
+    assert run("ab") == ["a"]
+
+
+def test_error_of_an_empty_folder_stays_until_its_files_come():
+    Path("late").mkdir()
+    run(["a", "late"], failing=["late"])
+    run("ab")
+    assert ("late", "error") in recorded()
+    assert run(["a", "late/c"]) == ["late/c"]
+    assert recorded() == [("a", "ok"), ("b", "ok"), ("late/c", "ok")]
+
+
 def test_links_to_one_file_are_inputs_of_their_own():
     Path("link").symlink_to("a")
     assert run(["a", "link"]) == ["a", "link"]

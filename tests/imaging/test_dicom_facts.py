@@ -2,7 +2,7 @@ import pytest
 from dicom_files import as_file, dicom, item
 from pydicom.sr.codedict import codes
 
-from mammolens.errors import UsageError
+from mammolens.errors import InputError, UsageError
 from mammolens.header import Spacing
 from mammolens.imaging.reading import read_header
 
@@ -104,3 +104,13 @@ def test_kept_tags_are_text():
 def test_tag_that_cannot_be_kept_is_wrong_usage(name):
     with pytest.raises(UsageError):
         read_header(dicom(), keep_tags=[name])
+
+
+def test_file_cut_inside_its_study_uid_names_no_other_study():
+    dataset = dicom()
+    content, study = as_file(dataset), header().study
+    start = content.index(dataset.StudyInstanceUID.encode())
+    for length, expected in ((1, None), (20, None), (80, study)):
+        with pytest.raises(InputError, match="ends early") as raised:
+            read_header(content[: start + length])
+        assert raised.value.header.study == expected

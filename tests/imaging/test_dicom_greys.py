@@ -3,6 +3,7 @@ import pytest
 from dicom_files import as_file, dicom, item, phantom
 from pydicom.pixels.processing import apply_windowing
 
+from mammolens.header import Header, Window
 from mammolens.imaging.dicom.greys import apply_greys
 from mammolens.imaging.reading import read_mammogram
 
@@ -12,9 +13,9 @@ NO_WINDOW = {"WindowCenter": None, "WindowWidth": None}
 
 def shown(stored=RAMP, **elements):
     """The grey of each stored value, from 0 to 1."""
-    pixels, flags = apply_greys(dicom(**elements), stored)
-    assert not flags
-    return pixels.ravel() / 65535
+    mammogram = apply_greys(dicom(**elements), stored, Header())
+    assert not mammogram.header.flags
+    return mammogram.pixels.ravel() / 65535
 
 
 def lut(first, bits, entries, as_bytes=None):
@@ -116,6 +117,7 @@ def test_unusable_window_or_table_is_passed_over(broken):
 def test_window_that_hides_the_breast_is_ignored_and_flagged(centre):
     mammogram = read_mammogram(dicom(WindowCenter=centre, WindowWidth=256))
     assert mammogram.header.flags == ("window ignored",)
+    assert mammogram.header.window is None
     assert np.corrcoef(mammogram.pixels.ravel(), phantom().pixels.ravel())[0, 1] > 0.9999
 
 
@@ -130,3 +132,15 @@ def test_air_ends_up_dark_whatever_the_polarity_tags_say(shape, photometric, neg
     flags = mammogram.header.flags
     assert ("stored as a negative" in flags) == (negative != inverse)
     assert ("polarity tags disagree" in flags) == bool(shape and (shape == "INVERSE") != inverse)
+
+
+@pytest.mark.parametrize(
+    ("elements", "window"),
+    [
+        ({"WindowCenter": [2000, 900], "WindowWidth": [3000, 800]}, Window("LINEAR", 2000, 3000)),
+        ({"VOILUTSequence": lut(0, 12, np.arange(4096))}, Window("TABLE")),
+        (NO_WINDOW, None),
+    ],
+)
+def test_the_window_that_was_applied_is_recorded(elements, window):
+    assert read_mammogram(dicom(**elements)).header.window == window

@@ -1,9 +1,10 @@
 import json
+from dataclasses import replace
 
 import pytest
 
 from mammolens.errors import MammolensError
-from mammolens.header import Spacing
+from mammolens.header import Spacing, Window
 from mammolens.mass import Mass
 from mammolens.outputs.jsonl import from_line, to_line
 from mammolens.result import Result
@@ -12,6 +13,7 @@ from mammolens.result import Result
 def test_result_comes_back_whole_beside_further_fields():
     mass = Mass(0.9, None, (1, 2, 3, 4), ((1.5, 2.5), (2.5, 2.5), (2.5, 3.5)))
     result = Result("a\n.dcm", "ok", masses=(mass,), spacing=Spacing(0.1, 0.2), tags={"A": "é"})
+    result = replace(result, window=Window("SIGMOID", 2000, 900))
     line = to_line(result, mask="masks/a.png")
     assert line.count("\n") == 1
     assert json.loads(line)["masses"][0]["box"] == [1, 2, 3, 4]

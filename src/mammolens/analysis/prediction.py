@@ -48,6 +48,7 @@ def _about(source: str, status: Status, header: Header) -> Result:
         side=header.side,
         view=header.view,
         spacing=header.spacing,
+        window=header.window,
         study=header.study,
         flags=header.flags,
         tags=header.tags,

@@ -9,12 +9,12 @@ from pathlib import Path
 from mammolens.analysis.analyser import Analyser
 from mammolens.analysis.prediction import failure, judge
 from mammolens.batch.layout import Layout
-from mammolens.batch.options import DICOM_KINDS, Options
+from mammolens.batch.options import Options
 from mammolens.errors import InputError, UsageError
 from mammolens.header import Header
 from mammolens.imaging.reading import read_header, read_mammogram
 from mammolens.mammogram import Mammogram
-from mammolens.outputs.dicom import write_dicom_results
+from mammolens.outputs import dicom
 from mammolens.outputs.masks import write_mask
 from mammolens.outputs.previews import make_preview
 from mammolens.result import Result
@@ -101,9 +101,9 @@ class Job:
         return Outcome(result)
 
     def _write_dicom(self, analyser: Analyser, result: Result, mammogram: Mammogram | None) -> None:
-        if self.layout and self.kinds.intersection(DICOM_KINDS):
+        if self.layout and self.kinds.intersection(dicom.KINDS):
             path, stem = self.base / result.source, self.layout.dicom_stem(result.source)
-            write_dicom_results(path, result, mammogram, self.kinds, stem, analyser.version)
+            dicom.write_dicom_results(path, result, mammogram, self.kinds, stem, analyser.version)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
-from mammolens.batch.options import DICOM_KINDS
+from mammolens.outputs import dicom
 
 _LEDGER, _MASKS, _DICOM, _PREVIEWS = "run.sqlite", "masks", "dicom", ".previews"
 
@@ -41,7 +41,7 @@ class Layout:
         """Remove what was written for one input, so that it cannot outlive its result."""
         self.mask(source).unlink(missing_ok=True)
         stem = self.dicom_stem(source)
-        for kind in (*DICOM_KINDS, "image"):
+        for kind in (*dicom.KINDS, "image"):
             Path(f"{stem}.{kind}.dcm").unlink(missing_ok=True)
 
     def sweep(self) -> None:

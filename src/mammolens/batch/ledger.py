@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from mammolens.atomic import replacing
 from mammolens.batch.layout import Layout
@@ -66,6 +67,17 @@ def is_unfinished(layout: Layout) -> bool:
         return bool(sum(line.endswith(b"\n") for line in file) < inputs)
 
 
+def recorded(layout: Layout) -> tuple[dict[str, Any], dict[str, str]]:
+    """A finished run's settings, and the stamp that each source had when it was analysed."""
+    try:
+        with closing(sqlite3.connect(layout.ledger, timeout=1)) as database:
+            (settings,) = database.execute("SELECT json FROM settings").fetchone()
+            inputs = database.execute("SELECT source, stamp FROM inputs")
+            return json.loads(settings), {os.fsdecode(source): stamp for source, stamp in inputs}
+    except sqlite3.Error as error:
+        raise MammolensError(f"{layout.ledger}: {error}. Copy the folder again.") from None
+
+
 class Ledger:
     """`counts` holds the number of results for each verdict, and for each status of failure."""
 
@@ -85,6 +97,7 @@ class Ledger:
         """The files still to do: new, changed, failed or not reached. Their old results go."""
         self._adopt(settings)
         self._match(sources)
+        self._forget_filled_folders()
         run, kept = self._database.execute, 0
         for line, result in self._lines():
             kept += len(line) if self._keeps(result) else 0
@@ -143,22 +156,40 @@ class Ledger:
         )
         run("INSERT INTO now (id, redo) SELECT rowid, 1 FROM inputs")
         for source in sources:
-            given, place, stamp = os.fsencode(source), _place(source), _stamp(source)
+            given, place, stamp = os.fsencode(source), _place(source), file_stamp(source)
             known = run(
-                "SELECT rowid FROM inputs WHERE source = :given OR place = :place "
+                "SELECT rowid, place, stamp FROM inputs WHERE source = :given OR place = :place "
                 "ORDER BY source = :given DESC",
                 {"given": given, "place": place},
             ).fetchone()
-            if not known:
-                known = (
-                    run("INSERT INTO inputs VALUES (?, ?, ?)", (given, place, stamp)).lastrowid,
-                )
-                run("INSERT INTO now (id, redo) VALUES (?, 0)", known)
+            row, old_place, old_stamp = known or (None, place, stamp)
+            if row is None:
+                row = run("INSERT INTO inputs VALUES (?, ?, ?)", (given, place, stamp)).lastrowid
+                run("INSERT INTO now (id, redo) VALUES (?, 0)", (row,))
+            elif old_place != place and old_stamp and stamp:
+                # A file that has only been moved, with the folder round it, keeps its stamp.
+                if old_stamp != stamp:
+                    raise UsageError(
+                        f"{self._layout.folder}: this holds a run over another file that was also "
+                        f"called {source}. Run from the same folder as before, give this one's "
+                        "full path, or choose another output folder."
+                    )
+                run("UPDATE inputs SET place = ? WHERE rowid = ?", (place, row))
             run(
                 "UPDATE now SET given = ?, new_place = ?, new_stamp = ? "
                 "WHERE id = ? AND given IS NULL",
-                (given, place, stamp, *known),
+                (given, place, stamp, row),
             )
+
+    def _forget_filled_folders(self) -> None:
+        """A folder is an input only while it gives no files. Then those take its place."""
+        run = self._database.execute
+        absent = "SELECT id, source FROM inputs JOIN now ON id = inputs.rowid WHERE given IS NULL"
+        for row, source in [found for found in run(absent) if os.path.isdir(found[1])]:  # noqa: PTH112
+            start = os.path.join(source, b"")  # noqa: PTH118 (spelt as the walk spells it)
+            if run("SELECT 1 FROM now WHERE instr(given, ?) = 1", (start,)).fetchone():
+                run("DELETE FROM inputs WHERE rowid = ?", (row,))
+                run("DELETE FROM now WHERE id = ?", (row,))
 
     def _lines(self) -> Iterator[tuple[bytes, Result]]:
         """A line that a crash tore is left out, so that its file is analysed again."""
@@ -192,7 +223,7 @@ class Ledger:
             "SELECT source FROM inputs JOIN now ON id = inputs.rowid "
             "WHERE given IS NULL AND NOT kept"
         ):
-            if _stamp(os.fsdecode(source)):
+            if file_stamp(os.fsdecode(source)):
                 raise UsageError(
                     f"{self._layout.folder}: this holds an unfinished run over other files, such "
                     f"as {os.fsdecode(source)}. Give those too, or choose another output folder."
@@ -213,7 +244,8 @@ def _place(source: str) -> bytes:
     return hashlib.sha256(os.fsencode(Path(os.path.realpath(path.parent), path.name))).digest()[:16]
 
 
-def _stamp(source: str) -> str | None:
+def file_stamp(source: str | Path) -> str | None:
+    """Changes when the file is written. None while it is out of reach."""
     try:
         status = Path(source).stat()
     except OSError:

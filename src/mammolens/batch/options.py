@@ -8,10 +8,10 @@ from pathlib import Path
 from mammolens.errors import UsageError
 from mammolens.extras import require
 from mammolens.header import Side
+from mammolens.outputs import dicom
 
 DEFAULT_KINDS = ("json", "csv", "masks", "report")
-DICOM_KINDS = ("seg", "sr", "cad-sr", "capture")
-KINDS = (*DEFAULT_KINDS, *DICOM_KINDS)
+KINDS = (*DEFAULT_KINDS, *dicom.KINDS)
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mammolens.batch.inputs import Paths, list_sources
+from mammolens.batch.inputs import Paths, list_sources, starts_with_dicom
 from mammolens.batch.layout import Layout
 from mammolens.batch.options import DEFAULT_KINDS, Options, chosen_kinds
 from mammolens.batch.pipeline import outcomes
@@ -57,7 +57,8 @@ def predict_into(
         check_address(cluster)
     sources = list_sources(inputs)
     device, jobs = ("cpu", 1) if cluster else (options.device, len(sources))
-    with Workers(options.model, device, options.workers, jobs) as workers, ExitStack() as stack:
+    workers = Workers(options.model, device, options.workers, jobs, starts_with_dicom(sources))
+    with workers, ExitStack() as stack:
         # The workers load the model while these are imported.
         from mammolens.batch.job import Job
         from mammolens.batch.ledger import open_ledger

@@ -29,7 +29,7 @@ def serve() -> None:
     warnings.simplefilter("ignore")
     requests: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests,), daemon=True).start()
-    model, device, threads = pickle.loads(requests.get())
+    model, device, threads, expect_dicom = pickle.loads(requests.get())
 
     import cv2
 
@@ -39,8 +39,9 @@ def serve() -> None:
     loading = ThreadPoolExecutor(1).submit(load_model, model, device, threads)
     if threads > 1:
         # The networks compile outside the interpreter's lock, so a spare core can import these.
-        for module in ("mammolens.batch.job", "mammolens.imaging.dicom.image"):
-            import_module(module)
+        import_module("mammolens.batch.job")
+        if expect_dicom:
+            import_module("mammolens.imaging.dicom.image")
     while True:
         _answer(requests.get(), loading.result, replies)
 

@@ -39,6 +39,7 @@ class Workers:
 
     There is a process with one thread for each of `cores` (by default, all). Where `jobs` says that
     there will be fewer jobs at once, fewer processes share the cores: `jobs=1` answers soonest.
+    `expect_dicom` has the DICOM reader imported while the model loads, and not on first use.
     A job may run for `patience_s`. A model that cannot be loaded fails each job with a UsageError.
     """
 
@@ -48,10 +49,11 @@ class Workers:
         device: str = "cpu",
         cores: int | None = None,
         jobs: int | None = None,
+        expect_dicom: bool = True,
         patience_s: float = PATIENCE_S,
     ) -> None:
         self.count, threads = share_out(cores, jobs, device)
-        self._setup = pickle.dumps((model, device, threads))
+        self._setup = pickle.dumps((model, device, threads, expect_dicom))
         self._threads, self._patience_s = threads, patience_s
         self._queue: SimpleQueue[tuple[Future[Any], bytes] | None] = SimpleQueue()
         self._lock = threading.Lock()
@@ -117,12 +119,10 @@ class Workers:
         self._bury(process)
 
     def _start(self) -> subprocess.Popen[bytes]:
-        # With one heap for all threads, images reuse the memory that loading the model set free.
-        limits = {
-            "MALLOC_ARENA_MAX": "1",
-            "OMP_NUM_THREADS": str(self._threads),
-            "OPENBLAS_NUM_THREADS": "1",
-        }
+        limits = {"OMP_NUM_THREADS": str(self._threads), "OPENBLAS_NUM_THREADS": "1"}
+        if self._threads == 1:
+            # In one heap, images reuse what loading set free. Several threads would queue for it.
+            limits["MALLOC_ARENA_MAX"] = "1"
         with self._lock:
             if self._closed:
                 raise MammolensError("the workers have been stopped.")

@@ -34,6 +34,16 @@ def sample(pixels: Pixels, side: int) -> Pixels:
     return np.ascontiguousarray(pixels[::step, ::step])
 
 
+def percentiles(levels: Pixels, *ranks: float) -> list[float]:
+    """As `np.percentile`, which selects five times as slowly as NumPy sorts."""
+    ordered, last = np.sort(levels, axis=None), levels.size - 1
+    places = (divmod(rank / 100 * last, 1) for rank in ranks)
+    return [
+        float(ordered[int(at)]) * (1 - past) + float(ordered[min(int(at) + 1, last)]) * past
+        for at, past in places
+    ]
+
+
 def _grey_channel(channels: Pixels) -> Pixels:
     """Grey that is stored as colour, perhaps with coloured lettering. Alpha is dropped."""
     if channels.shape[2] == 2:

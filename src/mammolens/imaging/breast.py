@@ -1,36 +1,17 @@
 """Where the breast is, which way it faces, and which grey levels are tissue."""
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 
 from mammolens.errors import UnsupportedError
-from mammolens.mammogram import Mammogram, Pixels
+from mammolens.imaging.arrays import percentiles
+from mammolens.imaging.geometry import convex_hull
+from mammolens.mammogram import Breast, Mammogram, Pixels
 
 _THUMBNAIL_SIDE = 320
 _TISSUE_ABOVE_AIR = 0.05
 _FAT_ABOVE_AIR = 0.01
 _SECOND_BREAST_SHARE = 0.35
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Breast:
-    """The breast without labels and film borders.
-
-    `mask` and `core` are small pictures that cover `box` (x0, y0, x1, y1 in stored pixels): the
-    first reaches a little past the skin, and the second keeps clear of it and of the film's edges.
-    `dark` and `bright` are the grey levels of fat and of dense tissue.
-    """
-
-    mask: Pixels
-    core: Pixels
-    box: tuple[int, int, int, int]
-    area_px: float
-    faces_right: bool
-    air: float
-    dark: float
-    bright: float
 
 
 def is_negative(pixels: Pixels) -> bool:
@@ -43,7 +24,7 @@ def is_negative(pixels: Pixels) -> bool:
     inner = (np.abs(rows) < 0.9) & (np.abs(columns) < 0.9)
     if not inner.any():
         return False
-    low, high = np.percentile(small[inner], (8, 92))
+    low, high = percentiles(small[inner], 8, 92)
     dark, bright = inner & (small <= low), inner & (small >= high)
     floor = 0.002 * (high - low) + 1e-6
     rougher = np.log((np.median(texture[dark]) + floor) / (np.median(texture[bright]) + floor))
@@ -63,9 +44,12 @@ def _hollowness(levels: Pixels, where: Pixels) -> float:
 
 def find_breast(mammogram: Mammogram) -> Breast:
     """Find the breast. Raises UnsupportedError where nothing stands out from the air."""
+    if mammogram.breast:
+        return mammogram.breast
     small, (left, top, right, bottom) = _thumbnail(mammogram.pixels)
     smooth = cv2.GaussianBlur(small, (0, 0), 1)
-    air, peak = _air_level(smooth), float(np.percentile(smooth, 98))
+    low, peak = percentiles(smooth, 0.5, 98)
+    air = _air_level(smooth, low, peak)
     tissue, area = _largest_parts(smooth > air + _TISSUE_ABOVE_AIR * (peak - air))
     if not area:
         raise UnsupportedError(
@@ -75,7 +59,7 @@ def find_breast(mammogram: Mammogram) -> Breast:
     size = area**0.5
     core = cv2.erode(tissue, _disc(0.05 * size), borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
     core = core if core.any() else tissue
-    dark, bright = np.percentile(small[core > 0], (2, 99.5))
+    dark, bright = percentiles(small[core > 0], 2, 99.5)
     x, y, width, height = cv2.boundingRect(tissue)
     heights = tissue[:, x : x + width].sum(axis=0)
     faces_right = np.average(np.arange(width), weights=heights) <= (width - 1) / 2
@@ -96,8 +80,8 @@ def find_breast(mammogram: Mammogram) -> Breast:
         area_px=area * across * down,
         faces_right=bool(faces_right),
         air=air,
-        dark=float(dark),
-        bright=max(float(bright), float(dark) + 1),
+        dark=dark,
+        bright=max(bright, dark + 1),
     )
 
 
@@ -130,9 +114,8 @@ def _content(pixels: Pixels) -> tuple[int, int, int, int]:
     return left, top, right, bottom
 
 
-def _air_level(small: Pixels) -> float:
+def _air_level(small: Pixels, low: float, high: float) -> float:
     """The commonest dark level if it is flat enough to be air, or else the darkest one."""
-    low, high = (float(level) for level in np.percentile(small, (0.5, 98)))
     dark = small[small <= low + 0.25 * (high - low)]
     counts, edges = np.histogram(dark, 16)
     level = float(np.median(dark[np.abs(dark - edges[counts.argmax()]) <= 2 * np.diff(edges)[0]]))
@@ -164,9 +147,10 @@ def _largest_parts(above_air: Pixels) -> tuple[Pixels, float]:
 
 def _with_dark_fat(tissue: Pixels, faint: Pixels) -> Pixels:
     """Add the fat that a hard window leaves almost black: faint, attached, and inside the hull."""
-    hull = cv2.fillConvexPoly(np.zeros_like(tissue), cv2.convexHull(cv2.findNonZero(tissue)), (1,))
-    _, parts = cv2.connectedComponents(tissue | (hull & faint))
-    return np.isin(parts, np.unique(parts[tissue > 0])).astype(np.uint8)
+    hull = cv2.fillConvexPoly(np.zeros_like(tissue), convex_hull(tissue), (1,))
+    count, parts = cv2.connectedComponents(tissue | (hull & faint))
+    attached = np.bincount(parts[tissue > 0], minlength=count) > 0
+    return attached.astype(np.uint8).take(parts)
 
 
 def _disc(radius: float) -> Pixels:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from mammolens.imaging.signatures import SIGNATURE_BYTES, file_kind
+from mammolens.imaging.signatures import kind_at
 
 # fmt: off
 _DOCUMENTS = {
@@ -34,6 +34,11 @@ def find_inputs(paths: Iterable[str | Path]) -> Iterator[str]:
                 yield found
 
 
+def holds_no_images(path: str | Path) -> bool:
+    """Whether this is a folder that can be listed, and has nothing to analyse at any depth."""
+    return next(find_inputs([path]), None) is None
+
+
 def _walk(path: str, seen: set[str], named: bool = True) -> Iterator[str]:
     if not os.path.isdir(path):  # noqa: PTH112 (Path raises where it may not look)
         if named or _may_be_image(Path(path)):
@@ -59,9 +64,6 @@ def _may_be_image(path: Path) -> bool:
     if (path.suffix or path.name).lower() not in _DOCUMENTS and not path.name.startswith("._"):
         return True
     try:
-        if not path.is_file():
-            return False
-        with path.open("rb") as file:
-            return file_kind(file.read(SIGNATURE_BYTES)) is not None
+        return kind_at(path) is not None
     except OSError:
         return True

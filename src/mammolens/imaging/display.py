@@ -21,7 +21,7 @@ def display(mammogram: Mammogram, longest_side: int | None = None) -> Pixels:
         pixels = cv2.resize(pixels, (columns, rows), interpolation=cv2.INTER_AREA)
     darkest, brightest = float(pixels.min()), float(pixels.max())
     try:
-        breast = find_breast(Mammogram(pixels))
+        breast = find_breast(mammogram)
     except UnsupportedError:
         levels, greys = [darkest, brightest + 1], [0.0, 1.0]
     else:
@@ -29,6 +29,5 @@ def display(mammogram: Mammogram, longest_side: int | None = None) -> Pixels:
         fat = min(_FAT, _DENSE * (dark - air) / (bright - air))
         levels = [air, dark, bright, max(bright + 0.15 * (bright - dark), brightest)]
         greys = [0.0, fat, _DENSE, 1.0]
-    table = np.rint(255 * np.interp(np.arange(int(brightest) + 1), levels, greys))
-    picture: Pixels = table.astype(np.uint8)[pixels]
-    return picture
+    table = np.rint(255 * np.interp(np.arange(256**pixels.itemsize), levels, greys))
+    return cv2.LUT(pixels, table.astype(np.uint8))

@@ -7,16 +7,18 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from mammolens.imaging.breast import Breast, find_breast
+from mammolens.imaging.arrays import percentiles
+from mammolens.imaging.breast import find_breast
 from mammolens.imaging.filters import adaptive_median
 from mammolens.imaging.geometry import Affine
 from mammolens.kinds import default_kind
-from mammolens.mammogram import Mammogram, Pixels
+from mammolens.mammogram import Breast, Mammogram, Pixels
 from mammolens.settings import Settings
 
 _FAT, _DENSE = 0.22, 0.84
 _CONTRAST = 0.06
 _LONGEST_SIDE = 5
+_MANY_GREYS = 2000
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -46,8 +48,12 @@ class BreastFraming(Settings):
         scale = self.size / max(breast.area_px**0.5, max(x1 - x0, y1 - y0) / _LONGEST_SIDE)
         size = max(1, round((x1 - x0) * scale)), max(1, round((y1 - y0) * scale))
         interpolation = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
-        crop = mammogram.pixels[y0:y1, x0:x1].astype(np.float32)
-        pixels = self._even_greys(cv2.resize(crop, size, interpolation=interpolation), breast)
+        crop = mammogram.pixels[y0:y1, x0:x1]
+        # Rounding shows only where there are few grey levels; with many, a float copy is spared.
+        if scale >= 1 or breast.bright - breast.dark < _MANY_GREYS:
+            crop = crop.astype(np.float32)
+        resized = cv2.resize(crop, size, interpolation=interpolation)
+        pixels = self._even_greys(resized.astype(np.float32, copy=False), breast)
         from_source = Affine.shift(-x0, -y0).then(
             Affine.scale(size[0] / (x1 - x0), size[1] / (y1 - y0))
         )
@@ -71,7 +77,7 @@ class BreastFraming(Settings):
         base: Pixels = local - self.flatten * slow
         detail: Pixels = small - local
         dark, bright = _tissue_range((base + detail)[core])
-        contrast = float(np.median(np.abs(detail[core]))) / (bright - dark)
+        contrast = percentiles(np.abs(detail[core]), 50)[0] / (bright - dark)
         gain = float(np.clip((_CONTRAST / (contrast + 1e-6)) ** self.match_contrast, 0.5, 2.5))
         dark, bright = _tissue_range((base + gain * detail)[core])
         offset: Pixels = base - gain * local
@@ -84,7 +90,7 @@ class BreastFraming(Settings):
 
 
 def _tissue_range(levels: Pixels) -> tuple[float, float]:
-    dark, bright = np.percentile(levels, (2, 99.5)).tolist()
+    dark, bright = percentiles(levels, 2, 99.5)
     return dark, max(bright, dark + 1e-3)
 
 

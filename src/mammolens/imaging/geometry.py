@@ -71,6 +71,12 @@ def mask_box(mask: Pixels) -> Box:
     return x, y, x + width, y + height
 
 
+def convex_hull(mask: Pixels) -> Pixels:
+    """The corners of the hull round a uint8 mask's set pixels, as an OpenCV contour."""
+    contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return cv2.convexHull(np.concatenate(contours))
+
+
 def centre(box: Box) -> tuple[float, float]:
     return (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
 

@@ -3,6 +3,7 @@
 import struct
 from dataclasses import dataclass
 
+import cv2
 import imagecodecs
 import numpy as np
 
@@ -40,7 +41,8 @@ def decode_stream(stream: bytes) -> Pixels:
     """Decode by what the stream is, which is not always what its DICOM header says."""
     if not stream.startswith(JPEG_START):
         _end_of(stream, stream.index(_JPEG_2000_START))
-        return np.asarray(imagecodecs.jpeg2k_decode(stream))
+        # OpenCV's count of threads is the share of the cores that this process has been given.
+        return np.asarray(imagecodecs.jpeg2k_decode(stream, numthreads=cv2.getNumThreads()))
     frame = _frame(stream)
     end = _end_of(stream, frame.scan_at)
     if frame.marker == _JPEG_LS:

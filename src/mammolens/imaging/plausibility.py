@@ -6,13 +6,15 @@ import cv2
 import numpy as np
 
 from mammolens.errors import UnsupportedError
-from mammolens.imaging.arrays import sample
+from mammolens.imaging.arrays import percentiles, sample
 from mammolens.imaging.breast import find_breast, is_negative
+from mammolens.imaging.geometry import convex_hull
 from mammolens.imaging.painted_air import without_painted_air
-from mammolens.mammogram import Mammogram, Pixels
+from mammolens.mammogram import Breast, Mammogram, Pixels
 
 _FEWEST_PIXELS = 256 * 256
 _FEWEST_GREYS = 12
+_SAMPLED_SIDE = 800
 _SMALLEST_BREAST_PX, _SMALL_BREAST_PX = 40, 100
 _UNUSUAL_VIEWS = {"spot compression", "magnification", "implant", "partial view", "cleavage"}
 
@@ -54,53 +56,55 @@ def checked(mammogram: Mammogram, stated: bool) -> Mammogram:
     """
     check_not_thumbnail(mammogram.height, mammogram.width)
     pixels, header = without_painted_air(mammogram.pixels), mammogram.header
-    small = sample(pixels, 800)
+    small = sample(pixels, _SAMPLED_SIDE)
     _check_grey_levels(small)
     unusual = bool(_UNUSUAL_VIEWS.intersection(header.flags))
     negative = not unusual and is_negative(small)
     if negative and stated:
         # Without air there is no telling from the pixels, and the header stands.
         negative = _air(small.max() - small) > max(_air(small), 0.05)
-    looks = measure(small.max() - small if negative else small)
-    size_px = looks.size_px * len(pixels) / len(small)
-    if cause := _fault(looks, size_px, stated, unusual):
+    pixels = pixels.max() - pixels if negative else pixels
+    breast = find_breast(Mammogram(pixels, header))
+    looks = _measure(pixels, breast)
+    if cause := _fault(looks, stated, unusual):
         raise UnsupportedError(f"{cause}. Give a whole 2D mammogram.")
     cautions = {
         "stored as a negative": negative,
         "no skin line": not looks.has_skin_line,
-        "low resolution": size_px < _SMALL_BREAST_PX,
+        "low resolution": looks.size_px < _SMALL_BREAST_PX,
     }
     flags = header.flags + tuple(flag for flag, holds in cautions.items() if holds)
-    return Mammogram(pixels.max() - pixels if negative else pixels, replace(header, flags=flags))
+    return Mammogram(pixels, replace(header, flags=flags), breast)
 
 
-def measure(pixels: Pixels) -> Looks:
-    breast = find_breast(Mammogram(pixels))
+def _measure(pixels: Pixels, breast: Breast) -> Looks:
     x0, y0, x1, y1 = breast.box
     mask, core = breast.mask, breast.core > 0
-    crop = (pixels[y0:y1, x0:x1].astype(np.float32) - breast.air) / (breast.bright - breast.air)
+    step = max(1, max(pixels.shape) // _SAMPLED_SIDE)
+    crop = pixels[y0:y1:step, x0:x1:step].astype(np.float32)
+    crop = (crop - breast.air) / (breast.bright - breast.air)
     levels = cv2.resize(crop, mask.shape[::-1], interpolation=cv2.INTER_AREA)
     unsmoothed = cv2.resize(crop, mask.shape[::-1], interpolation=cv2.INTER_NEAREST)[core]
     smooth, blurred = (cv2.GaussianBlur(levels, (0, 0), sigma) for sigma in (1, 2))
     flat = cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)) < 0.02
     gradient = np.hypot(cv2.Sobel(levels, -1, 1, 0), cv2.Sobel(levels, -1, 0, 1))[core] / 8
-    ordinary, sharpest = np.percentile(gradient, (25, 97))
+    ordinary, sharpest = percentiles(gradient, 25, 97)
     inset = min(round(0.06 * float(mask.sum()) ** 0.5), min(mask.shape) // 2)
     sides = mask[:, inset], mask[:, -1 - inset], mask[inset], mask[-1 - inset]
     return Looks(
         size_px=breast.area_px**0.5,
         air=float(np.mean(flat & (smooth < 0.08))),
         chest_wall=max(float(side.mean()) for side in sides),
-        convexity=float(mask.sum()) / (cv2.contourArea(cv2.convexHull(cv2.findNonZero(mask))) + 1),
-        spread=float(np.ptp(np.percentile(unsmoothed, (10, 90)))),
+        convexity=float(mask.sum()) / (cv2.contourArea(convex_hull(mask)) + 1),
+        spread=float(np.ptp(percentiles(unsmoothed, 10, 90))),
         structure=float(blurred[core].std() / (levels[core].std() + 1e-6)),
-        edges=float(sharpest - 2.5 * ordinary),
+        edges=sharpest - 2.5 * ordinary,
     )
 
 
 def _air(pixels: Pixels) -> float:
     try:
-        return measure(pixels).air
+        return _measure(pixels, find_breast(Mammogram(pixels))).air
     except UnsupportedError:
         return 0.0
 
@@ -118,14 +122,14 @@ def _check_grey_levels(pixels: Pixels) -> None:
         )
 
 
-def _fault(looks: Looks, size_px: float, stated: bool, unusual: bool) -> str | None:
+def _fault(looks: Looks, stated: bool, unusual: bool) -> str | None:
     if looks.spread < 0.01:
         return "this image shows flat shapes, as a mask or a drawing does"
     if looks.structure < 0.35:
         return "this image shows only noise"
     if looks.edges < 0:
         return "this image shows only an even shading"
-    if size_px < _SMALLEST_BREAST_PX:
+    if looks.size_px < _SMALLEST_BREAST_PX:
         return "what this image shows is no larger than a thumbnail"
     if unusual:
         return None

@@ -17,6 +17,7 @@ import numpy as np
 
 from mammolens.errors import InputError, UnsupportedError, UsageError
 from mammolens.header import PIXELS_REFUSED, Header, Side, Spacing
+from mammolens.imaging.discovery import holds_no_images
 from mammolens.imaging.images import ArrayImage, Image, PictureImage
 from mammolens.imaging.limits import check_bytes
 from mammolens.imaging.plausibility import check_not_thumbnail, checked
@@ -130,6 +131,8 @@ def _opened(source: Source) -> Iterator[Image]:
 def _open_file(path: Path) -> BinaryIO:
     mode = path.stat().st_mode
     if stat.S_ISDIR(mode):
+        if holds_no_images(path):
+            raise InputError("this folder holds no images. Check that it is mounted and filled.")
         raise InputError(
             "this is a folder whose files were not listed. Check its permissions, or name a file."
         )

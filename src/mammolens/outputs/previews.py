@@ -31,9 +31,8 @@ class Placement:
 
 def make_preview(mammogram: Mammogram) -> bytes:
     """A line that places the breast, then a JPEG. `open_preview` takes them apart."""
-    small = Mammogram(display(mammogram, _LONGEST_SIDE))
-    _, jpeg = cv2.imencode(".jpg", small.pixels, (cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY))
-    placement = _place(Mammogram(small.pixels[::3, ::3]))
+    picture, placement = display(mammogram, _LONGEST_SIDE), _place(mammogram)
+    _, jpeg = cv2.imencode(".jpg", picture, (cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY))
     return json.dumps([placement.breast, placement.faces_right]).encode() + b"\n" + jpeg.tobytes()
 
 

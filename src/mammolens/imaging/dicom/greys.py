@@ -1,37 +1,41 @@
 """From stored values to what a viewer shows. All steps are worked out on one lookup table."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset
 
+from mammolens.header import Header, Window
 from mammolens.imaging.arrays import sample
 from mammolens.imaging.dicom.elements import functional_group, item, number, numbers, term, values
-from mammolens.mammogram import Pixels
+from mammolens.mammogram import Mammogram, Pixels
 
 Levels = NDArray[np.float64]
 """One value for each bit pattern that a pixel can hold."""
 
 
-def apply_greys(dataset: Dataset, stored: Pixels) -> tuple[Pixels, tuple[str, ...]]:
-    """Padding, modality LUT, the first VOI LUT or window, and one inversion; and any flags."""
+def apply_greys(dataset: Dataset, stored: Pixels, header: Header) -> Mammogram:
+    """Padding, modality LUT, the first VOI LUT or window, and one inversion."""
     photometric = term(dataset, "PhotometricInterpretation")
     if photometric and not photometric.startswith("MONOCHROME"):
-        return stored, ()
+        return Mammogram(stored, header)
     levels = _stored_values(dataset, 8 * stored.itemsize)
     padding = _padding(dataset, levels)
     counts = np.bincount(sample(stored, 512).ravel(), minlength=levels.size) * ~padding
     levels = _modality(dataset, levels)
     # MONOCHROME1 and PresentationLUTShape INVERSE state the same fact: invert once.
     inverse = photometric == "MONOCHROME1"
-    shown = _voi(dataset, levels)
-    ignored = shown is not None and _hides_picture(1 - shown if inverse else shown, counts)
-    if shown is None or ignored:
+    shown, window = _voi(dataset, levels)
+    if window and _hides_picture(1 - shown if inverse else shown, counts):
+        header, window = replace(header, flags=(*header.flags, "window ignored")), None
+    if window is None:
         # Nothing is clipped here: framing and display scale by percentiles inside the breast.
         present = levels[counts > 0] if counts.any() else levels
         shown = np.clip((levels - present.min()) / (np.ptp(present) or 1), 0, 1)
     table = np.rint((1 - shown if inverse else shown) * ~padding * 0xFFFF).astype(np.uint16)
-    return cv2.LUT(stored, table), ("window ignored",) if ignored else ()
+    return Mammogram(cv2.LUT(stored, table), replace(header, window=window))
 
 
 def _stored_values(dataset: Dataset, allocated: int) -> Levels:
@@ -58,20 +62,21 @@ def _modality(dataset: Dataset, stored: Levels) -> Levels:
     return stored * (number(rescale, "RescaleSlope") or 1) + number(rescale, "RescaleIntercept")
 
 
-def _voi(dataset: Dataset, levels: Levels) -> Levels | None:
-    """From 0 to 1, or None where the header has no usable table or window."""
+def _voi(dataset: Dataset, levels: Levels) -> tuple[Levels, Window | None]:
+    """Levels from 0 to 1, and what made them. Without a usable table or window they stay."""
     voi = functional_group(dataset, "FrameVOILUTSequence") or dataset
     if table := _table(dataset, item(voi, "VOILUTSequence"), levels):
-        return table[0] / table[1]
+        return table[0] / table[1], Window("TABLE")
     centres, width = numbers(voi, "WindowCenter"), number(voi, "WindowWidth")
     if not centres or width <= 0:
-        return None
+        return levels, None
     function, offset = term(voi, "VOILUTFunction"), levels - centres[0]
     if function == "SIGMOID":
-        return 0.5 + 0.5 * np.tanh(2 * offset / width)
+        return 0.5 + 0.5 * np.tanh(2 * offset / width), Window("SIGMOID", centres[0], width)
     if function == "LINEAR_EXACT":
-        return np.clip(offset / width + 0.5, 0, 1)
-    return np.clip((offset + 0.5) / max(width - 1, 1e-9) + 0.5, 0, 1)
+        return np.clip(offset / width + 0.5, 0, 1), Window("LINEAR_EXACT", centres[0], width)
+    shown = np.clip((offset + 0.5) / max(width - 1, 1e-9) + 0.5, 0, 1)
+    return shown, Window("LINEAR", centres[0], width)
 
 
 def _table(dataset: Dataset, lut: Dataset, levels: Levels) -> tuple[Levels, int] | None:

@@ -1,7 +1,7 @@
 """One DICOM image, read no further than the question needs."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from io import BytesIO
 from typing import BinaryIO
 
@@ -84,5 +84,4 @@ class DicomImage(Image):
     def shown(self, header: Header) -> Mammogram:
         stored = self.stored()
         with damage_as(_BROKEN):
-            pixels, flags = apply_greys(self.dataset, stored)
-        return Mammogram(pixels, replace(header, flags=header.flags + flags))
+            return apply_greys(self.dataset, stored, header)

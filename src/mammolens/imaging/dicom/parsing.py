@@ -4,11 +4,13 @@ import zlib
 from typing import BinaryIO
 
 from pydicom import Dataset, dcmread, uid
+from pydicom.dataelem import RawDataElement
 from pydicom.filereader import read_dataset, read_preamble
 
 from mammolens.imaging.limits import check_bytes
 
 _CHUNK = 2**14
+_UNDEFINED_LENGTH = 0xFFFFFFFF
 
 
 def parse(file: BinaryIO, *, with_pixels: bool) -> Dataset:
@@ -18,7 +20,17 @@ def parse(file: BinaryIO, *, with_pixels: bool) -> Dataset:
     if meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian:
         _check_inflated_size(file)
     file.seek(0)
-    return dcmread(file, stop_before_pixels=not with_pixels, force=True)
+    dataset = dcmread(file, stop_before_pixels=not with_pixels, force=True)
+    if not with_pixels and len(dataset):
+        _drop_if_cut(dataset, max(dataset.keys()))
+    return dataset
+
+
+def _drop_if_cut(dataset: Dataset, tag: int) -> None:
+    """pydicom keeps the start of a value that the file ends in. Half a UID names another study."""
+    raw = dataset.get_item(tag, keep_deferred=True)
+    if isinstance(raw, RawDataElement) and len(raw.value or b"") < raw.length < _UNDEFINED_LENGTH:
+        del dataset[tag]
 
 
 def _check_inflated_size(file: BinaryIO) -> None:

@@ -3,10 +3,14 @@
 import warnings
 from collections.abc import Collection
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mammolens.atomic import replacing
-from mammolens.mammogram import Mammogram
 from mammolens.result import Result
+
+# The command line reads KINDS as it starts, which must not wait for NumPy.
+if TYPE_CHECKING:
+    from mammolens.mammogram import Mammogram
 
 KINDS = ("seg", "sr", "cad-sr", "capture")
 
@@ -14,7 +18,7 @@ KINDS = ("seg", "sr", "cad-sr", "capture")
 def write_dicom_results(
     source: Path,
     result: Result,
-    mammogram: Mammogram | None,
+    mammogram: "Mammogram | None",
     kinds: Collection[str],
     stem: Path,
     model: str,
