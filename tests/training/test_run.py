@@ -20,7 +20,7 @@ from mammolens.imaging.geometry import mask_box
 from mammolens.imaging.reading import read_mammogram
 from mammolens.mass import box_iou
 from mammolens.training.checkpoint import read_position
-from mammolens.training.recipe import read_recipe
+from mammolens.training.recipe import Recipe, read_recipe
 from mammolens.training.run import Training
 from mammolens.training.run_folder import occupied
 
@@ -113,6 +113,20 @@ def test_fine_tuning_for_a_moment_stays_near_its_parent(finished, tmp_path):
     )
     assert (parent - child).norm() < 0.2 * parent.norm()
     assert len(read_card(tmp_path / "model").data) == 4
+
+
+def test_second_detector_starts_from_the_parents_examiner(finished, tmp_path):
+    second = finished.recipe.detector.model_dump() | {"overlaid": 1, "peak_loss": 0.2}
+    recipe = Recipe.model_validate(
+        finished.recipe.model_dump() | {"second_detector": second, "examiner": None}
+    )
+    replace(finished, recipe=recipe, folder=tmp_path, start_from=finished.folder).run()
+    parent = load_file(finished.folder / "examiner.safetensors")["average.unet.blocks.0.1.0.weight"]
+    child = load_file(tmp_path / "second_detector.safetensors")["average.blocks.0.1.0.weight"]
+    assert 0 < (parent - child).norm() < 0.5 * parent.norm()
+    assert load_model(tmp_path).detector.second
+    with pytest.raises(UsageError, match="has no examiner"):
+        replace(finished, folder=tmp_path / "next", start_from=tmp_path).run()
 
 
 def test_fine_tuning_another_design_is_refused(finished, tmp_path):

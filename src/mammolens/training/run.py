@@ -207,10 +207,12 @@ class Training:
 
 def _inherit(network: nn.Module, parent: Path, name: str) -> None:
     """A second detector that the parent lacks starts from its examiner, which knows masses."""
+    part = ""
     if name == "second_detector" and read_card(parent).second_detector is None:
-        load_weights(network, parent / "examiner.onnx", part="unet.")
-    else:
-        load_weights(network, parent / f"{name}.onnx")
+        name, part = "examiner", "unet."
+    if not (path := parent / f"{name}.onnx").is_file():
+        raise UsageError(f"{parent}: it has no {name}. Fine-tune with the recipe that trained it.")
+    load_weights(network, path, part)
 
 
 def _figures(position: Position) -> str:

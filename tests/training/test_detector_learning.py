@@ -1,0 +1,62 @@
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from mammolens.errors import UsageError
+from mammolens.networks.slim_unet import Encoder, SlimUNet
+from mammolens.training.augmentation import overlaid
+from mammolens.training.losses import peak_loss
+from mammolens.training.recipe import read_recipe
+
+REBUILD = Path(__file__).parents[2] / "rebuild"
+
+
+def test_peak_loss_counts_the_best_point_on_a_mass_and_the_worst_away_from_it():
+    truth, logits = torch.zeros(1, 40, 40), torch.full((1, 40, 40), -9.0)
+    truth[0, 5:12, 5:12] = 1
+    logits[0, 7:10, 7:10], logits[0, 30:33, 30:33] = 2, -1
+    logits[0, 13:15, 6:9] = 5  # Just outside a loose outline, which is no false mark.
+    expected = math.log(1 + math.exp(-2)) + math.log(1 + math.exp(-1))
+    assert peak_loss(logits, truth).item() == pytest.approx(expected, abs=1e-4)
+    assert peak_loss(torch.full((1, 40, 40), -9.0), 0 * truth).item() < 1e-3
+
+
+def test_overlay_adds_detail_but_leaves_air_and_brightness():
+    random = np.random.default_rng(0)
+    patch, healthy = np.zeros((2, 128, 128), np.uint8)
+    patch[:, :80], healthy[:100] = 100, random.integers(160, 220, (100, 128))
+    mixed = overlaid(patch, healthy, random)
+    assert not mixed[:, 80:].any()
+    assert mixed[:80, :60].std() > 3
+    assert mixed[:, :80].mean() == pytest.approx(100, abs=1)
+
+
+def test_frozen_stages_keep_their_weights_and_statistics():
+    network = SlimUNet(Encoder("test_efficientnet", frozen_stages=2), pretrained=False).train()
+    before = {name: tensor.clone() for name, tensor in network.state_dict().items()}
+    network(torch.rand(2, 1, 64, 64)).sum().backward()
+    torch.optim.SGD(network.parameters(), 0.1).step()
+    changed = [name for name, now in network.state_dict().items() if not now.equal(before[name])]
+    stages = {name.split(".")[2] for name in changed if name.startswith("encoder.")}
+    assert stages == {"2", "3", "4"}
+
+
+def test_only_an_efficientnet_can_be_cut_short():
+    network = SlimUNet(Encoder("tf_efficientnetv2_b0", last_blocks=2), pretrained=False)
+    assert len(network.encoder.blocks[-1]) == 2
+    with pytest.raises(UsageError, match="last_blocks"):
+        SlimUNet(Encoder("test_resnet", last_blocks=1), pretrained=False)
+
+
+def test_last_round_of_the_rebuild_has_the_design_that_users_fine_tune():
+    rounds = [read_recipe(path) for path in sorted(REBUILD.glob("*.toml"))]
+
+    def design(recipe):
+        stages = recipe.trained_stages.values()
+        networks = [(stage.encoder, stage.last_blocks, stage.inference) for stage in stages]
+        return recipe.framing, recipe.second_detector.blend, recipe.marks_per_clear_image, networks
+
+    assert design(rounds[-1]) == design(read_recipe("mammolens"))
