@@ -8,6 +8,7 @@ from mammolens.header import Side
 from mammolens.mass import Box
 
 Diagnosis = Literal["benign", "malignant"]
+Finding = Literal["mass", "none", "unannotated"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +31,7 @@ class Case:
 
     image: Path
     patient: str
-    finding: Literal["mass", "none", "unannotated"]
+    finding: Finding
     masses: tuple[TrueMass, ...] = ()
     diagnosis: Diagnosis | None = None
     study: str | None = None

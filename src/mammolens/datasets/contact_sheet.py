@@ -25,8 +25,8 @@ _PROBLEM = 255, 70, 70
 _COLOURS = {"malignant": (255, 150, 0), "benign": (70, 190, 255), None: (255, 255, 120)}
 
 
-def write_contact_sheet(path: Path, cases: Sequence[Case], faulty: Sequence[Case] = ()) -> int:
-    """Draw the `faulty` images, then an even sample of the rest. Returns how many are shown."""
+def write_contact_sheet(path: Path, cases: Sequence[Case], faulty: Sequence[Case] = ()) -> None:
+    """Draw the `faulty` images, then an even sample of the rest."""
     flagged = {case.image: case for case in faulty}
     rest = [case for case in cases if case.image not in flagged]
     shown = list(flagged.values())[:MOST_IMAGES]
@@ -48,7 +48,6 @@ def write_contact_sheet(path: Path, cases: Sequence[Case], faulty: Sequence[Case
             sheet.paste(tile, (column * _WIDTH, _LEGEND + row * (_HEIGHT + _CAPTION)))
     with replacing(path) as partial:
         sheet.save(partial, "PNG")
-    return len(shown)
 
 
 def _tile(case: Case, faulty: bool) -> Image.Image:

@@ -1,18 +1,16 @@
 """The manifest: a CSV file with one row for each mass."""
 
-import csv
-import io
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import get_args
 
 from mammolens.atomic import write_whole
-from mammolens.datasets.case import Case, Diagnosis, TrueMass
-from mammolens.datasets.cells import as_text
+from mammolens.datasets.case import Case, Diagnosis, Finding, TrueMass
+from mammolens.datasets.cells import csv_text
 from mammolens.datasets.table import Row, read_table
 from mammolens.errors import MammolensError
 from mammolens.header import Side
@@ -32,11 +30,7 @@ DIAGNOSES: dict[str, Diagnosis | None] = {
     "unknown": None,
 }
 
-_FINDINGS: dict[str, Literal["mass", "none", "unannotated"]] = {
-    "mass": "mass",
-    "none": "none",
-    "unannotated": "unannotated",
-}
+_FINDINGS: dict[str, Finding] = {word: word for word in get_args(Finding)}
 _OF_IMAGE = ("patient", "study", "split", "side", "view", "pixel_mm", "finding")
 _CORNERS = ("x0", "y0", "x1", "y1")
 COLUMNS = ("image", *_OF_IMAGE, "mask", *_CORNERS, "diagnosis")
@@ -66,12 +60,8 @@ def write_manifest(path: Path, cases: Iterable[Case]) -> None:
     always = "image", "patient", "split", "finding"
     names = [name for name in COLUMNS if name in used or name in always]
     names += [name for name in used if name not in COLUMNS]
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(map(as_text, names))
-    writer.writerows([as_text(row.get(name)) for name in names] for row in rows)
     try:
-        write_whole(path, text.getvalue())
+        write_whole(path, csv_text([names, *(map(row.get, names) for row in rows)]))
     except UnicodeEncodeError as error:
         name = error.object[max(0, error.start - 40) : error.end + 20].splitlines()[0]
         raise MammolensError(f"{name!a}: this file's name is not UTF-8. Rename it.") from None

@@ -22,11 +22,9 @@ def split_cases(cases: Sequence[Case], val: float, test: float, seed: int = 0) -
     """
     if min(val, test) < 0 or val + test >= 1:
         raise UsageError("the val and test shares must leave patients to train on. Lower them.")
-    tested = {patient_key(case) for case in cases if case.split == "test"}
-    free = [case for case in cases if patient_key(case) not in tested]
     shares = {"train": 1 - val - test, "val": val, "test": test}
     names = [name for name, share in shares.items() if share]
-    parts = _deal(free, [shares[name] for name in names], seed)
+    parts = _deal(_outside_test(cases), [shares[name] for name in names], seed)
     splits = {patient: names[part] for patient, part in parts.items()}
     return [replace(case, split=splits.get(patient_key(case), "test")) for case in cases]
 
@@ -41,10 +39,14 @@ def fold_numbers(cases: Sequence[Case], folds: int, seed: int = 0) -> list[int]:
 
 def with_folds(cases: Sequence[Case], folds: int, seed: int = 0) -> list[Case]:
     """Set the fold column of all cases but those of test patients, which get none."""
-    tested = {patient_key(case) for case in cases if case.split == "test"}
-    free = [case for case in cases if patient_key(case) not in tested]
+    free = _outside_test(cases)
     numbers = dict(zip(map(patient_key, free), fold_numbers(free, folds, seed), strict=True))
     return [_in_fold(case, numbers.get(patient_key(case))) for case in cases]
+
+
+def _outside_test(cases: Sequence[Case]) -> list[Case]:
+    tested = {patient_key(case) for case in cases if case.split == "test"}
+    return [case for case in cases if patient_key(case) not in tested]
 
 
 def _in_fold(case: Case, fold: int | None) -> Case:

@@ -11,11 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 from mammolens.analysis.candidate import sigmoid
 from mammolens.analysis.card import Calibration, ModelCard
 from mammolens.datasets.case import Case
+from mammolens.evaluation.bootstrap import Numbers
 from mammolens.evaluation.matching import FALSE, HIT_RULES, PROTOCOL
 from mammolens.evaluation.truth import Truth, mark_pixels, read_truth
 from mammolens.mass import Mass
-
-Numbers = NDArray[np.float64]
 
 _THRESHOLDS = sigmoid(np.linspace(-4.6, 4.6, 185))
 _SMOOTHING_STEPS = 5

@@ -38,17 +38,16 @@ def _cut_short(metrics: Metrics, listed_from: float) -> str:
     annotated = sum(tally.finding != "unannotated" for tally in metrics.tallies)
     end = np.count_nonzero(~metrics.detection[PROTOCOL].marks.positive) / max(annotated, 1)
     lowered = [f"sens@{rate}" for rate in FALSE_MARK_RATES if rate > end]
-    above = any(0 < tally.threshold < listed_from for tally in metrics.tallies)
-    return (
+    text = (
         f"The stored scores stop at {listed_from:g}, which cuts the FROC curve short at {end:.2f} "
         "false marks an image. "
-        + (
-            f"Beyond that ({', '.join(lowered)}) sensitivity is only a lower bound. "
-            * bool(lowered)
-        )
-        + ("Marks at the model's own threshold are missing too. " * above)
-        + f"The AUCs leave out fainter masses. Run predict with --min-score {FAINTEST_SCORED}."
     )
+    if lowered:
+        text += f"Beyond that ({', '.join(lowered)}) sensitivity is only a lower bound. "
+    if any(0 < tally.threshold < listed_from for tally in metrics.tallies):
+        text += "Marks at the model's own threshold are missing too. "
+    text += "The AUCs leave out fainter masses. "
+    return f"{text}Run predict with --min-score {FAINTEST_SCORED}."
 
 
 def about_truth(selection: Selection) -> Iterator[str]:

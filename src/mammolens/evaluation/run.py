@@ -1,14 +1,12 @@
 """An evaluation from start to end."""
 
-import csv
-import io
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 from mammolens.atomic import write_whole
-from mammolens.datasets.cells import as_text
+from mammolens.datasets.cells import csv_text
 from mammolens.errors import UsageError
 from mammolens.evaluation.answers import Answers
 from mammolens.evaluation.caveats import about_answers, about_truth
@@ -58,7 +56,7 @@ def evaluate(
     pictures = gallery(selection.cases, tallies, answers)
     contents = (
         json.dumps({name: asdict(each) for name, each in evaluation.metrics.items()}, indent=1),
-        _image_table(tallies),
+        csv_text(_image_rows(tallies)),
         render_report(evaluation, metrics, pictures, hit_rule),
         evaluation.model_dump_json(),
     )
@@ -72,10 +70,8 @@ def refuse_to_replace(folder: Path, names: Iterable[str]) -> None:
         raise UsageError(f"{folder}: it already holds {present[0]}. Choose a new folder.")
 
 
-def _image_table(tallies: Sequence[Tally]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(("image", "status", "finding", "masses", "found", "false_marks", "dice", "iou"))
+def _image_rows(tallies: Sequence[Tally]) -> Iterator[Sequence[object]]:
+    yield "image", "status", "finding", "masses", "found", "false_marks", "dice", "iou"
     for tally in tallies:
         taken = tally.taken()[: len(tally.shown)]
         counts: tuple[int | None, ...] = len(tally.targets), sum(i >= 0 for i in taken)
@@ -83,6 +79,4 @@ def _image_table(tallies: Sequence[Tally]) -> str:
         areas = tally.overlap and (round(tally.overlap.dice, 4), round(tally.overlap.iou, 4))
         if tally.finding == "unannotated":
             counts = None, None, None
-        row = tally.image, tally.outcome, tally.finding, *counts, *(areas or (None, None))
-        writer.writerow(map(as_text, row))
-    return text.getvalue()
+        yield tally.image, tally.outcome, tally.finding, *counts, *(areas or (None, None))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from mammolens.analysis.verdict import image_verdict
-from mammolens.datasets.case import Diagnosis
+from mammolens.datasets.case import Diagnosis, Finding
 from mammolens.evaluation.matching import HIT_RULES, PROTOCOL, HitRule
 from mammolens.evaluation.pixels import Overlap
 from mammolens.header import Side
@@ -35,7 +35,7 @@ class Tally:
     image: str
     patient: int
     study: int
-    finding: Literal["mass", "none", "unannotated"]
+    finding: Finding
     malignant: bool | None = None
     targets: tuple[Target, ...] = ()
     marks: tuple[Mass, ...] = ()

@@ -2,7 +2,7 @@
 
 import base64
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader
@@ -16,7 +16,8 @@ def render_page(template: Path, **values: object) -> Iterator[str]:
     environment = Environment(loader=FileSystemLoader(folders), autoescape=True)
     modules = {
         script.stem: data_url("text/javascript", script.read_bytes())
-        for script in _scripts(folders)
+        for folder in folders
+        for script in sorted(folder.glob("*.js"))
     }
     return environment.get_template(template.name).generate(
         modules=modules, nonce=secrets.token_urlsafe(), **values
@@ -25,7 +26,3 @@ def render_page(template: Path, **values: object) -> Iterator[str]:
 
 def data_url(media_type: str, content: bytes) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
-
-
-def _scripts(folders: Iterable[Path]) -> list[Path]:
-    return [script for folder in folders for script in sorted(folder.glob("*.js"))]

@@ -1,7 +1,5 @@
 """One import: where it reads and writes, and its account of what it did."""
 
-import csv
-import io
 import shutil
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +10,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 from mammolens.atomic import write_whole
 from mammolens.datasets.case import Case
-from mammolens.datasets.cells import as_text
+from mammolens.datasets.cells import csv_text
 from mammolens.datasets.checks import THREADS
 from mammolens.datasets.importers.files import list_files
 from mammolens.datasets.manifest import write_manifest
@@ -116,10 +114,8 @@ class ImportJob:
             used = {mass.mask for case in self.cases for mass in case.masses}
             for unused in set(list_files(folders[0])) - used:
                 unused.unlink()
-            text = io.StringIO()
-            rows = [Entry._fields, *sorted(self.entries)]
-            csv.writer(text).writerows(map(as_text, row) for row in rows)
-            write_whole(log, text.getvalue().encode(errors="backslashreplace"))
+            text = csv_text([Entry._fields, *sorted(self.entries)])
+            write_whole(log, text.encode(errors="backslashreplace"))
             write_manifest(self.manifest, self.cases)
         except BaseException:
             log.unlink(missing_ok=True)
