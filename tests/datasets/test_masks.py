@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from downloads import block, save
-from PIL import Image
+from PIL import EpsImagePlugin, Image
 
 from mammolens.datasets.masks import read_mask
 from mammolens.errors import MammolensError
@@ -44,3 +44,10 @@ def test_missing_and_damaged_masks_are_named(tmp_path):
     whole = save(tmp_path / "cut.png", block(A)).read_bytes()
     with pytest.raises(MammolensError, match=r"cut\.png: this mask cannot be read"):
         read_mask(save(tmp_path / "cut.png", whole[:90]))
+
+
+def test_postscript_under_a_pictures_name_is_not_run(tmp_path, monkeypatch):
+    monkeypatch.setattr(EpsImagePlugin, "Ghostscript", lambda *_: pytest.fail("it was run"))
+    Image.fromarray(block(A)).save(tmp_path / "mask.png", "EPS")
+    with pytest.raises(MammolensError, match="cannot be read"):
+        read_mask(tmp_path / "mask.png")

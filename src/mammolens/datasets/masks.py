@@ -11,6 +11,8 @@ from mammolens.errors import MammolensError
 from mammolens.mammogram import Pixels
 
 _HIGHEST_LABEL = 32
+# Pillow goes by content, and would hand a PostScript program called mask.png to Ghostscript.
+_FORMATS = "PNG", "TIFF", "BMP", "JPEG", "PPM", "GIF"
 
 
 def read_mask(path: Path) -> Pixels:
@@ -21,7 +23,7 @@ def read_mask(path: Path) -> Pixels:
 def read_labels(path: Path) -> Pixels:
     """0 for the background. Masses keep their numbers if the picture has any, or else are 1."""
     try:
-        with Image.open(path) as picture:
+        with Image.open(path, formats=_FORMATS) as picture:
             values = _values(picture)
     except FileNotFoundError:
         raise MammolensError(f"{path}: this mask is missing. Correct its path.") from None
