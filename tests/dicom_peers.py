@@ -1,8 +1,6 @@
 """Real DICOM peers on loopback, and small studies to give them."""
 
 import json
-import os
-import signal
 import socket
 import subprocess
 import time
@@ -65,15 +63,10 @@ def new_study(folder, views=4):
     return paths
 
 
-def crash(_analyser):
-    """A job that ends its worker as a decoder's fault would."""
-    os.kill(os.getpid(), signal.SIGKILL)
-
-
 class Orthanc:
-    """An Orthanc that may be started late. It knows a node on `node_port` as MAMMOLENS."""
+    """An Orthanc that may be started late."""
 
-    def __init__(self, program, folder, node_port):
+    def __init__(self, program, folder):
         self.port, self._http = free_port(), free_port()
         self._program, self._configuration = program, folder / "orthanc.json"
         settings = {
@@ -83,7 +76,6 @@ class Orthanc:
             "DicomPort": self.port,
             "HttpPort": self._http,
             "RemoteAccessAllowed": False,
-            "DicomModalities": {"mammolens": ["MAMMOLENS", "127.0.0.1", node_port]},
         }
         self._configuration.write_text(json.dumps(settings))
 

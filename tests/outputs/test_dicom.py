@@ -7,6 +7,7 @@ import re
 import subprocess
 import warnings
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import highdicom as hd
@@ -14,12 +15,14 @@ import numpy as np
 import pydicom
 import pytest
 from PIL import Image, ImageDraw
+from shell_examples import run_shell, shell_examples
 
-from mammolens.datasets.synthetic import draw_view, to_dicom
+from mammolens.datasets.synthetic import draw_view, to_dicom, write_study
 from mammolens.errors import UnsupportedError
 from mammolens.imaging.reading import read_mammogram
 from mammolens.mass import Mass
 from mammolens.outputs.dicom import KINDS, write_dicom_results
+from mammolens.outputs.jsonl import read_results
 from mammolens.result import Result
 
 MODEL = "testnet 0123456789ab"
@@ -262,6 +265,21 @@ def test_equal_results_have_equal_uids_and_others_do_not(write, source):
     first = uids(found(SQUARE))
     assert uids(found(SQUARE, seconds=3.0, source="elsewhere.dcm")) == first
     assert not uids(found(TRIANGLE)) & first
+
+
+def test_guides_command_writes_valid_objects_that_match_the_results(tmp_path, program, dsrdump):
+    write_study(tmp_path / "study", rows=400)
+    run_shell("".join(shell_examples("dicom-results.md")), tmp_path)
+    for path in (tmp_path / "out/dicom").iterdir():
+        assert subprocess.run([program("dciodvfy"), path], capture_output=True).returncode == 0
+    for result in read_results(tmp_path / "out/results.jsonl"):
+        made = (tmp_path / "out/dicom").glob(f"{Path(result.source).name}-*")
+        paths = {path.suffixes[-2][1:]: path for path in made}
+        assert set(paths) == set(KINDS)
+        assert len(segments(program, paths["seg"])) == len(result.masses)
+        for kind in "sr", "cad-sr":
+            outlines = [tuple(line[:-1]) for line in polylines(dsrdump(paths[kind]))]
+            assert outlines == [mass.outline for mass in result.masses]
 
 
 def test_predict_writes_every_mark_whatever_the_min_score(cli, tmp_path, dsrdump):

@@ -1,9 +1,9 @@
 import csv
-import errno
 import json
 import logging
 import os
 import re
+import resource
 import shutil
 import sqlite3
 import subprocess
@@ -11,29 +11,44 @@ import sys
 import warnings
 from collections import Counter, defaultdict
 from contextlib import closing, contextmanager
-from io import BytesIO
 from pathlib import Path
 
 import highdicom as hd
 import pydicom
 import pytest
-from dicom_peers import Orthanc, crash, free_port, listens, new_study, started, until
+from dicom_peers import Orthanc, free_port, listens, new_study, started, until
+from processes import starting_with
 from pydicom import uid
 from pynetdicom import AE, AllStoragePresentationContexts, evt
+from shell_examples import run_shell, shell_examples
 from typer.testing import CliRunner
 
 from mammolens.batch.workers import Workers
 from mammolens.cli import app
 from mammolens.errors import UsageError
 from mammolens.imaging.dicom.decoding import TRANSFER_SYNTAXES
-from mammolens.outputs.dicom import KINDS
 from mammolens.outputs.jsonl import read_results
+from mammolens.service.node.folder import claimed
 from mammolens.service.node.running import running_node
 from mammolens.service.node.settings import Caller, Destination, NodeSettings
 from mammolens.service.node.status import list_studies
 
 MAMMOGRAM = uid.DigitalMammographyXRayImageStorageForPresentation
+BRISK = "--port 11112 --quiet-seconds 0 --workers 1 --min-free-gb 0"
 STORED = Path(__file__).parent.parent / "stored" / "node-1.db"
+# It fails as C code does, by a segmentation fault.
+FAULTY_DECODER = """
+import ctypes, numpy, resource
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+sound = numpy.frombuffer
+
+def faulty(content, *arguments, **options):
+    if bytes(content[:4]) == b"boom":
+        ctypes.string_at(0)
+    return sound(content, *arguments, **options)
+
+numpy.frombuffer = faulty
+"""
 
 
 @pytest.fixture(scope="module")
@@ -125,25 +140,20 @@ def command(*arguments):
     return CliRunner().invoke(app, ["node", *map(str, arguments)], catch_exceptions=False).output
 
 
-def test_study_pulled_from_orthanc_gets_its_results_there(node, folder, tmp_path, program, dcmtk):
-    port, study = free_port(), new_study(tmp_path)
-    study_uid = pydicom.dcmread(study[0]).StudyInstanceUID
-    orthanc = Orthanc(program("Orthanc"), tmp_path, port)
-    to = Destination("ORTHANC", "127.0.0.1", orthanc.port)
-    move = "-S", "-aet", "MAMMOLENS", "-aec", "ORTHANC", "-aem", "MAMMOLENS"
-    move += "-k", "QueryRetrieveLevel=STUDY", "-k", f"StudyInstanceUID={study_uid}"
-    with orthanc.running(), node(port=port, destination=to, write=KINDS):
-        assert dcmtk("storescu", orthanc.port, *study) == 0
-        assert dcmtk("movescu", orthanc.port, *move) == 0
-        wait_for(folder, "done", 4)
-        (held,) = orthanc.json("/studies")
-        objects = [
-            pydicom.dcmread(BytesIO(orthanc.get(f"/instances/{instance['ID']}/file")))
-            for instance in orthanc.json(f"/studies/{held}/instances")
-        ]
-        # Now the study holds our own results too.
-        assert dcmtk("movescu", orthanc.port, *move) == 0
-        assert len(files(folder / "images")) == 4
+def test_guide_leads_from_nothing_to_results_in_orthanc_and_pulls_old_studies(tmp_path, program):
+    for name in "Orthanc", "dsrdump", "curl":
+        program(name)
+    *steps, _ = shell_examples("pacs.md")
+    ports = {port: str(free_port()) for port in ("11112", "14242", "18042")}
+    script = re.sub(r"(?m)^(mammolens node .*)--quiet-seconds 5", rf"\1{BRISK}", "".join(steps))
+    said = run_shell(re.sub("|".join(ports), lambda port: ports[port[0]], script), tmp_path)
+    assert "mammolens marks (research only)" in said and "not moved" not in said
+    folder, pulled = tmp_path / "trial/mammolens-node", tmp_path / "trial/retrospective"
+    # The study that was pulled held our own results too.
+    assert len(files(pulled / "images")) == 4 and "AccessionNumber" in results(pulled)[0].tags
+    assert [row["complete"] for row in studies_table(folder) + studies_table(pulled)] == ["yes"] * 2
+    objects = list(map(pydicom.dcmread, tmp_path.glob("trial/orthanc-data/??/??/*")))
+    assert len({o.StudyInstanceUID for o in objects}) == 1
     assert list(Counter(o.SOPClassUID for o in objects).values()) == [4] * 5
     outlines = {
         tuple(map(tuple, group.roi.value[:-1].tolist()))
@@ -156,11 +166,21 @@ def test_study_pulled_from_orthanc_gets_its_results_there(node, folder, tmp_path
     assert outlines and outlines == {m.outline for r in results(folder) for m in r.masses}
 
 
+def test_guides_example_for_a_hospital_is_sound():
+    example = shell_examples("pacs.md")[-1]
+    listen, allow, send_to = (
+        re.findall(rf"--{name} (\S+)", example) for name in ("listen", "allow", "send-to")
+    )
+    callers, to = tuple(map(Caller.parse, allow)), Destination.parse(*send_to)
+    settings = NodeSettings(Path(), address=listen[0], callers=callers, destination=to)
+    assert [caller.network.num_addresses for caller in settings.callers] == [1, 256]
+
+
 def test_results_wait_for_orthanc_and_images_go_once_delivered(
     node, folder, tmp_path, program, dcmtk, caplog
 ):
     caplog.set_level(logging.INFO, "mammolens")
-    study, orthanc = new_study(tmp_path), Orthanc(program("Orthanc"), tmp_path, free_port())
+    study, orthanc = new_study(tmp_path), Orthanc(program("Orthanc"), tmp_path)
     to = Destination("ORTHANC", "127.0.0.1", orthanc.port)
     with node(destination=to, keep_hours=0) as port:
         assert dcmtk("echoscu", port) == dcmtk("storescu", port, *study) == 0
@@ -284,37 +304,39 @@ def test_damaged_image_fails_in_its_study_until_a_sound_copy_comes(node, folder,
     assert [r.status for r in results(folder)] == ["ok", "ok"] and len(copies) == 3
 
 
-def test_file_that_crashes_its_worker_fails_alone(node, folder, tmp_path, workers):
-    class Poisoned:
-        count = 1
-
-        def submit(self, job, *arguments):
-            deadly = getattr(job, "__name__", "") == "analyse" and job.__self__.image.id == 1
-            return workers.submit(crash) if deadly else workers.submit(job, *arguments)
-
-    with node(Poisoned(), write=("cad-sr",)) as port:
-        store(port, *new_study(tmp_path, 2))
+def test_file_that_crashes_a_decoder_fails_alone(node, folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", starting_with(FAULTY_DECODER, tmp_path / "site")["PYTHONPATH"])
+    deadly, sound = map(pydicom.dcmread, new_study(tmp_path, 2))
+    deadly.PixelData = b"boom" + deadly.PixelData[4:]
+    with Workers("region-growing", cores=1) as pool, node(pool, write=("cad-sr",)) as port:
+        store(port, deadly, sound)
         wait_for(folder, "done", 2)
     crashed, other = results(folder)
     assert (crashed.status, crashed.side, other.status) == ("error", "L", "ok")
-    assert "crashed" in crashed.message and crashed.study == other.study
+    assert "crashed (status -11)" in crashed.message
+    assert [row["complete"] for row in studies_table(folder)] == ["no"]
     assert sum(b"NOT ANALYSED" in path.read_bytes() for path in files(folder / "objects")) == 1
 
 
-def test_full_disk_gets_a_refusal_and_the_node_recovers(node, folder, tmp_path, monkeypatch):
-    def no_space(_):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    (image,) = new_study(tmp_path, 1)
+def test_full_disk_gets_a_refusal_and_the_node_recovers(node, folder, tmp_path):
+    (image,), limits = new_study(tmp_path, 1), resource.getrlimit(resource.RLIMIT_FSIZE)
     with node(min_free_gb=1e9) as port:
         assert store(port, image) == [0xA700]
     with node() as port:
-        with monkeypatch.context() as patch:
-            patch.setattr(os, "fsync", no_space)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (image.stat().st_size // 2, limits[1]))
+        try:
             assert store(port, image) == [0xA700]
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         assert files(folder / "images") == []
         assert store(port, image) == [0]
         wait_for(folder, "done", 1)
+
+
+def test_folder_is_claimed_without_writing(folder):
+    """So a node starts on a full disk, and can delete what it has delivered."""
+    with claimed(folder):
+        assert [path.stat().st_size for path in files(folder)] == [0]
 
 
 def test_disk_fault_while_writing_results_is_not_the_images_failure(node, folder, tmp_path, caplog):

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 
 from mammolens.batch.workers import WorkerLostError, Workers
-from mammolens.service.node.folder import make_durable
+from mammolens.service.node.folder import make_durable, uncache
 from mammolens.service.node.job import Job, Outcome
 from mammolens.service.node.ledger import Analysed, Ledger
 from mammolens.service.node.settings import NodeSettings
@@ -35,16 +35,21 @@ class Analysis:
 
     def advance(self) -> None:
         """An image whose result cannot be recorded stays unanalysed, and so is taken up again."""
+        done = [attempt for attempt in self._running.values() if attempt.future.done()]
         analysed: list[Analysed] = []
-        try:
-            for image_id, attempt in list(self._running.items()):
-                if attempt.future.done():
-                    del self._running[image_id]
-                    if outcome := self._collect(attempt):
-                        analysed.append((attempt.job.image, *outcome))
-        finally:
-            if analysed:
-                self._record(analysed)
+        # A full disk fails them all. Raised one by one, each would cost the node a rest.
+        faults = []
+        for attempt in done:
+            del self._running[attempt.job.image.id]
+            try:
+                if outcome := self._collect(attempt):
+                    analysed.append((attempt.job.image, *outcome))
+            except Exception as fault:
+                faults.append(fault)
+        if analysed:
+            self._record(analysed)
+        if faults:
+            raise faults[0]
         for image in self._ledger.unanalysed(_AHEAD * self._workers.count):
             if image.id not in self._running:
                 job = Job(self._settings.folder.absolute(), image, self._settings.keep_tags)
@@ -80,6 +85,7 @@ class Analysis:
         finally:
             for file in spare:
                 (folder / file).unlink(missing_ok=True)
-        for _, result, _ in analysed:
+        for image, result, _ in analysed:
+            uncache(folder / image.file)
             if result.status != "ok":
                 log.warning("Study %s: %s: %s", result.study, result.source, result.message)

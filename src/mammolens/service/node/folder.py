@@ -2,8 +2,9 @@
 
 import os
 import sqlite3
+import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from mammolens.errors import UsageError
@@ -23,6 +24,8 @@ def claimed(folder: Path) -> Iterator[None]:
         raise UsageError(f"{folder}: this holds other files, and no node. Give an empty folder.")
     with closing(sqlite3.connect(folder / _LOCK, timeout=1)) as lock:
         try:
+            # With a journal, taking the lock would need room on the disk.
+            lock.execute("PRAGMA journal_mode = OFF")
             lock.execute("BEGIN EXCLUSIVE")
         except sqlite3.OperationalError as error:
             if error.sqlite_errorname != "SQLITE_BUSY":
@@ -46,6 +49,16 @@ def make_durable(*files: Path) -> None:
             os.fsync(file.fileno())
     for folder in {path.parent for path in files}:
         _flush_folder(folder)
+
+
+def uncache(file: Path) -> None:
+    """Hand back the memory that caches a flushed file. The next image then gets it.
+
+    A backlog would otherwise fill all memory, at several times the cost of reading it again.
+    """
+    if sys.platform == "linux":
+        with suppress(OSError), file.open("rb", buffering=0) as opened:
+            os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def _flush_folder(folder: Path) -> None:

@@ -90,7 +90,9 @@ def connect(folder: Path, create: bool = False) -> sqlite3.Connection:
         (found,) = database.execute("PRAGMA user_version").fetchone()
     except sqlite3.Error as error:
         database.close()
-        raise UsageError(f"{path}: {error}. Check the disk, or restore the file.") from None
+        raise UsageError(
+            f"{path}: {error}. If the disk is full, free some space; otherwise restore the file."
+        ) from None
     if found != LEDGER_FORMAT:
         database.close()
         raise UsageError(
@@ -215,10 +217,15 @@ class Ledger:
                 ],
             )
 
-    def retry_now(self) -> int:
-        """Make every waiting object due, and count them."""
+    def retry_now(self) -> None:
         with self._transaction() as db:
-            return db.execute("UPDATE objects SET due = 0 WHERE state = 'waiting'").rowcount
+            db.execute("UPDATE objects SET due = 0 WHERE state = 'waiting'")
+
+    def unsent(self) -> int:
+        with self._transaction() as db:
+            return int(
+                db.execute("SELECT count(*) FROM objects WHERE state = 'waiting'").fetchone()[0]
+            )
 
     def give_up(self, kind: str) -> int:
         """Keep, and no longer send, the objects of a kind that have failed. Counts them."""

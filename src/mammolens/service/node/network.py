@@ -2,12 +2,16 @@
 
 import socket
 from functools import partial
+from queue import Empty
+from typing import Any
 
 from pynetdicom import AE, _config
+from pynetdicom.dimse import DIMSEServiceProvider
 from pynetdicom.events import Event
 
 _PDU_BYTES = 1 << 20
 _PATIENCE_S = 120
+_SOCKET_POLL_S, _RELEASE_POLL_S = 0.004, 0.02
 
 
 def new_entity(title: str) -> AE:
@@ -26,15 +30,31 @@ def tune(event: Event) -> None:
     if transport and transport.socket:
         transport.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         transport.socket.settimeout(_PATIENCE_S)
-        transport.recv = partial(_receive, transport.socket)  # type: ignore[method-assign]
+        transport.recv = partial(_receive, transport.socket)  # type: ignore[assignment]
 
 
-def _receive(connection: socket.socket, nr_bytes: int) -> bytearray:
+def poll_less(event: Event) -> None:
+    """Each of a caller's two threads would look for work every millisecond."""
+    association = event.assoc
+    association.dul._run_loop_delay = _SOCKET_POLL_S
+    association.dimse.get_msg = partial(_next_request, association.dimse)  # type: ignore[method-assign]
+
+
+def _next_request(dimse: DIMSEServiceProvider, block: bool) -> Any:
+    """A request is served at once. The end of the call is noticed when the wait is over."""
+    try:
+        return dimse.msg_queue.get(timeout=_RELEASE_POLL_S)
+    except Empty:
+        return None, None
+
+
+def _receive(connection: socket.socket, nr_bytes: int) -> bytes:
     """In place of pynetdicom's, which reads 4 KB at a time and so doubles the cost of an image."""
-    data = bytearray()
-    while len(data) < nr_bytes and (part := connection.recv(min(nr_bytes - len(data), _PDU_BYTES))):
-        data += part
-    return data
+    parts = []
+    while nr_bytes and (part := connection.recv(min(nr_bytes, _PDU_BYTES))):
+        parts.append(part)
+        nr_bytes -= len(part)
+    return b"".join(parts)
 
 
 def hang_up(entity: AE) -> None:

@@ -26,9 +26,9 @@ from mammolens.errors import UsageError
 from mammolens.imaging.dicom.decoding import TRANSFER_SYNTAXES
 from mammolens.imaging.dicom.kinds import is_ours
 from mammolens.imaging.dicom.parsing import parse
-from mammolens.service.node.folder import IMAGES, make_durable
+from mammolens.service.node.folder import IMAGES, make_durable, uncache
 from mammolens.service.node.ledger import Ledger
-from mammolens.service.node.network import hang_up, new_entity, tune
+from mammolens.service.node.network import hang_up, new_entity, poll_less, tune
 from mammolens.service.node.settings import NodeSettings
 
 SUCCESS, OUT_OF_RESOURCES, NOT_UNDERSTOOD = 0x0000, 0xA700, 0xC000
@@ -56,6 +56,7 @@ class Receiver:
         entity.add_supported_context(Verification)
         handlers: list[EventHandlerType] = [
             (evt.EVT_CONN_OPEN, tune),
+            (evt.EVT_CONN_OPEN, poll_less),
             (evt.EVT_REQUESTED, self._greet),
             (evt.EVT_REJECTED, _log_rejection),
             (evt.EVT_C_STORE, self._store),
@@ -116,7 +117,9 @@ class Receiver:
         settings, content = self._settings, _stream(event).getvalue()
         # The reserve leaves room for the results of the images that were accepted.
         if shutil.disk_usage(settings.folder).free - len(content) < settings.min_free_gb * 1e9:
-            raise OSError(f"under {settings.min_free_gb:g} GB would be free in {settings.folder}.")
+            raise OSError(
+                f"the disk of {settings.folder} is full, but for what --min-free-gb keeps."
+            )
         # Nothing that a caller chooses becomes part of a path.
         file = f"{IMAGES}/{uuid.uuid4().hex}.dcm"
         path, admitted = settings.folder / file, False
@@ -124,6 +127,7 @@ class Receiver:
             with path.open("xb") as out:
                 out.writelines((bytes(128), b"DICM", encode_file_meta(event.file_meta), content))
             make_durable(path)
+            uncache(path)
             send = settings.destination is not None
             admitted = self._ledger.admit(study, uid, file, settings.kinds, send)
         finally:

@@ -21,8 +21,8 @@ from mammolens.service.node.settings import NodeSettings
 
 _TICK_S = 0.5
 _REST_AFTER_FAULT_S = 5
-# The tables are written whole, so as they grow they are written less often.
-_TABLES_SHARE_OF_TIME = 0.04
+# The tables are written whole, so they are written less often as they grow.
+_TABLES_SHARE_OF_TIME, _TABLES_SHARE_WHILE_IMAGES_WAIT = 0.1, 0.005
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ def running_node(settings: NodeSettings, workers: Workers) -> Iterator[int]:
         make_subfolders(folder)
         model = workers.submit(attrgetter("version")).result()
         sweep(folder, ledger)
-        unsent = ledger.retry_now()
+        _attempt(ledger.retry_now)
 
         def keep_doing(step: Callable[[], None], woken_by: threading.Event = stop) -> None:
             thread = threading.Thread(target=_repeat, args=(step, stop, woken_by), daemon=True)
@@ -55,7 +55,7 @@ def running_node(settings: NodeSettings, workers: Workers) -> Iterator[int]:
             stack.callback(sender.stop)
         stack.callback(stop.set)
         port = stack.enter_context(Receiver(settings, ledger, wake.set).listening())
-        _announce(settings, port, model, unsent)
+        _announce(settings, port, model, ledger.unsent())
         yield port
 
 
@@ -63,7 +63,7 @@ class _Tables:
     def __init__(self, settings: NodeSettings, ledger: Ledger) -> None:
         self._settings, self._ledger = settings, ledger
         self._started = time.monotonic()
-        self._stale, self._not_before = True, 0.0
+        self._stale, self._written, self._cost_s = True, 0.0, 0.0
 
     def advance(self) -> None:
         # A study that a crash cut in two gets its quiet time again.
@@ -71,15 +71,16 @@ class _Tables:
             for study in self._ledger.release(time.time() - self._settings.quiet_s):
                 log.info("Study %s has its results.", study_digest(study))
                 self._stale = True
-        if time.monotonic() >= self._not_before:
+        busy = self._ledger.unanalysed(1)
+        share = _TABLES_SHARE_WHILE_IMAGES_WAIT if busy else _TABLES_SHARE_OF_TIME
+        if self._cost_s <= share * (time.monotonic() - self._written):
             self.refresh()
 
     def refresh(self) -> None:
         if self._stale:
             started, worked = time.monotonic(), time.thread_time()
             publish(self._settings.folder, self._settings.keep_tags)
-            self._stale = False
-            self._not_before = started + (time.thread_time() - worked) / _TABLES_SHARE_OF_TIME
+            self._stale, self._written, self._cost_s = False, started, time.thread_time() - worked
 
 
 def _tidy(settings: NodeSettings, ledger: Ledger, stop: threading.Event) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from mammolens.service.node.network import hang_up, new_entity, tune
 from mammolens.service.node.settings import Destination
 
 _BATCH = 64
+# While images wait, objects gather for this long: a call costs more than the objects in it.
+_GATHER_S = 5
 _DUPLICATE = 0x0111
 # A PACS that is down is asked again soon. One that refuses an object is not flooded with it.
 _LONGEST_WAIT_S, _LONGEST_WAIT_AFTER_REFUSAL_S = 30, 1800
@@ -29,9 +32,13 @@ class Sender:
         self._folder, self._ledger, self._destination = folder, ledger, destination
         self._entity = new_entity(title)
         self._stopped = threading.Event()
+        self._gathering_until = 0.0
 
     def send_due(self) -> None:
+        if time.monotonic() < self._gathering_until and self._ledger.unanalysed(1):
+            return
         while not self._stopped.is_set() and (objects := self._ledger.due(_BATCH)):
+            self._gathering_until = time.monotonic() + _GATHER_S
             if not self._send(objects):
                 return
 
