@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+# Or importing would leave a key in the developer's home.
+os.environ["MAMMOLENS_PSEUDONYM_KEY"] = "the key of the tests"
 
 
 @pytest.fixture(scope="session")

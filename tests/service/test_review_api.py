@@ -5,19 +5,25 @@ import shutil
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import parse_qs
 
 import cv2
 import numpy as np
 import pytest
 from browsing import MARKUP, analysed, write_results
+from downloads import Imported
 from processes import wait_for
 from reviewing import connected, image_id, marks_of, open_case, save, serving
+from shell_examples import run_shell, shell, shell_examples
 
+from mammolens.batch.job import Job
 from mammolens.batch.options import Options
 from mammolens.batch.pipeline import analyse_files
+from mammolens.batch.run import predict_into
+from mammolens.batch.workers import Workers
 from mammolens.datasets.manifest import read_manifest
 from mammolens.datasets.masks import read_mask
 from mammolens.datasets.synthetic import draw_view, to_dicom
@@ -207,6 +213,48 @@ def test_folder_is_analysed_once_and_a_changed_file_loses_its_review(workers, tm
         assert not review["reviewed"]
 
 
+def test_marks_are_never_laid_over_another_picture_of_the_same_size(workers, tmp_path):
+    def draw(name, **choices):
+        to_dicom(draw_view(ord(name), rows=400, **choices)).save_as(tmp_path / f"in/{name}.dcm")
+
+    (tmp_path / "in").mkdir()
+    for name in "ab":
+        draw(name, lesions=[])
+    options = Options(pixel_mm=0.25, keep_tags=("Modality",), workers=1)
+    predict_into(tmp_path / "out", tmp_path / "in", options, write=["json"])
+    draw("a")
+    fresh = workers.submit(Job(options).run, str(tmp_path / "in/a.dcm")).result().result
+    with serving(tmp_path / "out", tmp_path / "reviews", workers) as client:
+        wait_for(lambda: client.get("progress").json()["waiting"] == 0)
+        case = open_case(client, "a.dcm")
+        sizes = [mark["long_axis_mm"] for mark in marks_of(case, "a.dcm")]
+        assert sizes and sizes == [mass.long_axis_mm for mass in fresh.masses]
+        assert case["images"][image_id(case, "a.dcm")]["tags"] == {"Modality": "MG"}
+        case = open_case(client, "b.dcm")
+        pictures = [f"images/{image_id(case, 'b.dcm')}/{size}" for size in ("preview", "full")]
+        assert [client.get(picture).status_code for picture in pictures] == [200, 200]
+        draw("b")
+        for answer in *map(client.get, pictures), save(client, case):
+            assert "has changed" in answer.json()["detail"]
+    with (
+        Workers("region-growing", cores=1) as another,
+        serving(tmp_path / "out", tmp_path / "reviews", another) as client,
+    ):
+        listing = client.get("cases").json()
+    assert (listing["rows"], listing["refused"]) == ([], 2)
+    assert "--model" in listing["refusals"][0]["message"]
+
+
+def test_export_and_import_give_a_patient_the_same_pseudonym(client, tmp_path):
+    save(client, open_case(client, "b.dcm"), finish=True)
+    [row] = exported(client)[1]
+    (tmp_path / "set").mkdir()
+    to_dicom(draw_view(3, side="R", rows=400)).save_as(tmp_path / "set/later.dcm")
+    (table := tmp_path / "table.csv").write_text("image,diagnosis\nlater.dcm,normal")
+    [case] = Imported("folder", tmp_path / "set", tmp_path / "imported", diagnoses=table).cases
+    assert case.patient == row["patient"]
+
+
 def test_only_listed_mammograms_are_served(workers, tmp_path):
     (tmp_path / "secret.txt").write_text("a secret")
     cv2.imwrite(str(tmp_path / "unlisted.png"), draw_view(rows=400).eight_bit)
@@ -239,6 +287,47 @@ def test_command_keeps_uploads_and_reviews_through_a_kill(workers, batch, tmp_pa
     with serving(None, tmp_path / default_folder(None), workers) as client:
         [row] = exported(client, case_is_patient=True)[1]
     assert (Path(row["image"]).read_bytes(), row["x0"]) == (content, "20.0")
+
+
+@contextmanager
+def command(line, folder, **variables):
+    """Yield the link that the real command prints."""
+    quick = "--port 0 --model region-growing"
+    with shell(f"{line.partition('#')[0]} {quick}", folder, **variables) as process:
+        said = process.stdout.readline() + process.stdout.readline()
+        yield re.search(r"Open (http://127\.0\.0\.1:\S+)", said)[1]
+
+
+def test_guides_commands_serve_results_a_folder_and_the_api(batch, tmp_path, program):
+    program("curl")
+    starts, _, curl = shell_examples("review.md")
+    shutil.copytree(batch.parent, tmp_path / "out")
+    (tmp_path / "mammograms").mkdir()
+    for name in "view.dcm", "mammograms/view.dcm":
+        shutil.copy(batch.parent.with_name("in") / "RCC.dcm", tmp_path / name)
+    of_results, of_folder, empty = starts.splitlines()
+    for line, cases in (of_results, 4), (of_folder, 1):
+        with command(line, tmp_path) as link, connected(link) as client:
+            wait_for(lambda: client.get("progress").json()["waiting"] == 0)
+            assert len(client.get("cases").json()["rows"]) == cases
+    with command(empty, tmp_path) as link:
+        said = run_shell(curl.replace("http://127.0.0.1:8470/", link), tmp_path)
+    assert json.loads(said)["status"] == "ok"
+
+
+@pytest.mark.parametrize(("option", "given"), [("", "my own"), ("--allow-host proxy.test", "")])
+def test_command_demands_its_token(option, given, tmp_path):
+    with command(f"mammolens serve {option}", tmp_path, MAMMOLENS_TOKEN=given) as link:
+        page, _, query = link.partition("?")
+        [token] = parse_qs(query)["token"]
+        assert token == given or len(token) > 30
+        with connected(page) as client:
+            bearers = {}, {"Authorization": "Bearer wrong"}, {"Authorization": f"Bearer {token}"}
+            assert [client.get("cases", headers=h).status_code for h in bearers] == [401, 401, 200]
+            proxied = client.get("cases", headers=bearers[2] | {"Host": "proxy.test"})
+            assert proxied.status_code == (200 if option else 403)
+            assert client.get(link).headers["location"] == "/"
+            assert client.get("cases").status_code == 200
 
 
 def test_stored_database_opens_and_a_newer_one_is_refused(tmp_path):

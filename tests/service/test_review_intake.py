@@ -54,7 +54,7 @@ def test_study_is_incomplete_while_files_beside_it_wait(sources):
     for source in sources:
         catalogue.expect(source, source)
     for source in sources:
-        catalogue.add(source, Path(source), "", clear(source, "s"))
+        catalogue.add(source, Path(source), None, "", clear(source, "s"))
         catalogue.publish()
         seen += verdicts(catalogue)
     assert seen == ["incomplete", "no mass"]

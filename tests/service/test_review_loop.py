@@ -1,9 +1,11 @@
-"""Predict, correct, export, fine-tune, evaluate: with the real commands and the shipped model."""
+"""Predict, correct, export, fine-tune, evaluate: by the guide, with the shipped model."""
 
 import json
+import shlex
 
 import cv2
 from reviewing import marks_of, open_case, save, serving
+from shell_examples import run_shell, shell_examples
 
 from mammolens.batch.workers import Workers
 from mammolens.datasets.synthetic import BENIGN, MALIGNANT, draw_view, to_dicom
@@ -32,26 +34,29 @@ def test_corrections_fine_tune_the_shipped_model(cli, tmp_path):
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    def review(name, patients):
+    def review(name, patients, results, reviews):
         truth = {}
         (tmp_path / name).mkdir()
         for seed, lesions in patients.items():
             drawn = draw_view(seed, lesions=lesions)
             to_dicom(drawn).save_as(tmp_path / name / f"{seed}.dcm")
             truth[f"{seed}.dcm"] = next(iter(drawn.masses), None)
-        run("predict", name, "-o", f"{name}-marks")
-        results, reviews = tmp_path / f"{name}-marks", tmp_path / f"{name}-reviews"
-        with Workers(cores=1) as workers, serving(results, reviews, workers) as client:
+        run("predict", name, "-o", results)
+        with (
+            Workers(cores=1) as workers,
+            serving(tmp_path / results, tmp_path / reviews, workers) as client,
+        ):
             for file, mass in truth.items():
                 case = open_case(client, file)
                 correct(marks_of(case, file), mass)
                 save(client, case, finish=True).raise_for_status()
             return client.post("exports").json()["manifest"]
 
-    learnt = review("learnt", {1: [MALIGNANT], 2: [BENIGN], 3: [MALIGNANT], 4: []})
-    run("data", "check", learnt)
-    run("train", "mammolens", "--from", "shipped", "--minutes", 0.02, "--data", learnt, "-o", "run")
-    unseen = review("unseen", {5: [MALIGNANT], 6: [BENIGN]})
-    said = run("evaluate", unseen, "--split", "all", "--model", "run", "-o", "scores")
+    serve, check, train = shell_examples("review.md")[1].splitlines()
+    _, _, results, _, reviews = shlex.split(serve, comments=True)
+    review("learnt", {1: [MALIGNANT], 2: [BENIGN], 3: [MALIGNANT], 4: []}, results, reviews)
+    run_shell(f"{check}\n{train} --minutes 0.02", tmp_path)
+    unseen = review("unseen", {5: [MALIGNANT], 6: [BENIGN]}, "unseen-marks", "unseen-reviews")
+    said = run("evaluate", unseen, "--split", "all", "--model", "tuned", "-o", "scores")
     assert json.loads((tmp_path / "scores/metrics.json").read_text())["dice"]["value"] > 0.2
     assert "drawn with a model's marks in view" in " ".join(said.split())

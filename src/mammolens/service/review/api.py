@@ -126,7 +126,7 @@ def upload(file: UploadFile, desk: TheDesk, intake: TheIntake) -> Response:
 
 @_routes.get("/progress", response_model=Progress)
 def progress(desk: TheDesk, intake: TheIntake) -> Response:
-    """How many files of the folder are still to be analysed."""
+    """How many files are still to be analysed."""
     waiting = intake.waiting
     return _json(Progress(desk.catalogue.version, waiting, intake.fault))
 

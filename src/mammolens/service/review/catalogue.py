@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path, PurePath
 
-from mammolens.errors import MammolensError
+from mammolens.batch.ledger import file_stamp
+from mammolens.errors import InputError, MammolensError
 from mammolens.outputs.jsonl import from_line
 from mammolens.outputs.studies import gather_studies
 from mammolens.outputs.worklist import Hanging, Refusal, hang_cases
@@ -19,15 +20,26 @@ class UnknownError(MammolensError):
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """A result waits as its line of JSON, a tenth of the size. `brief` is it without its masses."""
+    """A result waits as its line of JSON, a tenth of the size. `brief` is it without its masses.
+
+    `stamp` is that of the file which the result is about.
+    """
 
     path: Path
+    stamp: str | None
     line: str | bytes
     brief: Result
 
     @property
     def result(self) -> Result:
         return from_line(self.line, self.brief.source)
+
+    def check_unchanged(self) -> None:
+        """Marks must not be laid over another picture, nor saved as its truth."""
+        if self.stamp and file_stamp(self.path) not in (self.stamp, None):
+            raise InputError(
+                f"{self.brief.source} has changed since it was analysed. Start the server again."
+            )
 
     @property
     def digest(self) -> str:
@@ -53,8 +65,10 @@ class Catalogue:
         """Until it is added, the file counts against its folder's studies as an unread one does."""
         self._expected[image] = PurePath(source).parent
 
-    def add(self, image: str, path: Path, line: str | bytes, result: Result) -> None:
-        self._entries[image] = Entry(path, line, replace(result, masses=()))
+    def add(
+        self, image: str, path: Path, stamp: str | None, line: str | bytes, result: Result
+    ) -> None:
+        self._entries[image] = Entry(path, stamp, line, replace(result, masses=()))
         self._expected.pop(image, None)
 
     def publish(self) -> None:
@@ -83,16 +97,11 @@ class Catalogue:
         return self._entries[image]
 
 
-def stamp(path: Path) -> str:
-    status = path.stat()
-    return f"{status.st_size} {status.st_mtime_ns}"
-
-
 def file_digest(path: Path) -> str:
-    return _digest(path, stamp(path))
+    return _digest(path, file_stamp(path))
 
 
 @lru_cache(maxsize=50_000)
-def _digest(path: Path, _stamp: str) -> str:
+def _digest(path: Path, _stamp: str | None) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

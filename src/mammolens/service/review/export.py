@@ -1,6 +1,5 @@
 """A reader's finished images as a manifest with masks."""
 
-import hmac
 import os
 import tempfile
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from pathlib import Path
 from mammolens.datasets.case import Case, TrueMass
 from mammolens.datasets.manifest import write_manifest
 from mammolens.datasets.masks import write_mask
+from mammolens.datasets.pseudonyms import names_someone, pseudonym
 from mammolens.errors import UsageError
 from mammolens.imaging.geometry import draw_outline
 from mammolens.outputs.worklist import Refusal
@@ -79,13 +79,14 @@ def _finished(desk: Desk, left_out: list[Refusal]) -> Iterator[_Finished]:
 
 def _patients(desk: Desk, finished: list[_Finished], case_is_patient: bool) -> dict[str, str]:
     """Each case's patient: as the reader typed it, or else a pseudonym of the header's id."""
-    patients, unknown, secret = {}, [], desk.store.secret
+    patients, unknown = {}, []
     for case, item in {item.case: item for item in finished}.items():
         if typed := item.saved.review.patient:
             patients[case] = typed
-        elif known := desk.workers.submit(jobs.patient_id, item.entry.path).result():
-            # Without a key, trying every hospital number would undo a digest.
-            patients[case] = f"patient-{hmac.digest(secret, known.encode(), 'sha256').hex()[:16]}"
+        elif names_someone(
+            stated := desk.workers.submit(jobs.patient_id, item.entry.path).result()
+        ):
+            patients[case] = pseudonym(stated)
         elif case_is_patient:
             patients[case] = f"case-{case}"
         else:

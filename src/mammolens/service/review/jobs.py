@@ -30,5 +30,5 @@ def examine(analyser: Analyser, path: Path, result: Result, box: Box) -> Mass | 
     return analyser.examine(replace(mammogram, header=header), box)
 
 
-def patient_id(_: Analyser, path: Path) -> str | None:
-    return read_header(path, keep_tags=("PatientID",)).tags.get("PatientID") or None
+def patient_id(_: Analyser, path: Path) -> str:
+    return read_header(path, keep_tags=("PatientID",)).tags.get("PatientID", "")

@@ -1,7 +1,6 @@
 """reviews.sqlite. Each change is on the disk before it is acknowledged."""
 
 import json
-import secrets
 import sqlite3
 import threading
 from dataclasses import dataclass
@@ -15,7 +14,6 @@ REVIEW_FORMAT = 1
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
-CREATE TABLE secret (key BLOB NOT NULL);
 CREATE TABLE analyses (image TEXT PRIMARY KEY, stamp TEXT NOT NULL, result TEXT NOT NULL);
 CREATE TABLE uploads (image TEXT PRIMARY KEY, result TEXT NOT NULL);
 CREATE TABLE seen (reader TEXT, case_id TEXT, PRIMARY KEY (reader, case_id));
@@ -26,6 +24,7 @@ CREATE TABLE reviews (
     PRIMARY KEY (reader, blind, case_id)
 );
 PRAGMA user_version = {REVIEW_FORMAT};
+COMMIT;
 """
 
 
@@ -67,7 +66,6 @@ class Store:
         [(version,)] = self._run("PRAGMA user_version")
         if not self._run("SELECT 1 FROM sqlite_master"):
             self._database.executescript(_SCHEMA)
-            self._run("INSERT INTO secret VALUES (?)", secrets.token_bytes())
         elif version != REVIEW_FORMAT:
             raise MammolensError(
                 f"{path}: this version reads review format {REVIEW_FORMAT}, not {version}. "
@@ -77,11 +75,6 @@ class Store:
     def close(self) -> None:
         with self._lock:
             self._database.close()
-
-    @property
-    def secret(self) -> bytes:
-        """The key of this database's pseudonyms."""
-        return bytes(self._run("SELECT key FROM secret")[0][0])
 
     def analyses(self) -> dict[tuple[str, str], str]:
         """Lines of results by image and by the stamp of the file and model that gave them."""

@@ -1,6 +1,5 @@
 """A hospital's own set: images, with mask files, DICOM SEG or COCO, and a table of diagnoses."""
 
-import hashlib
 import re
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,11 +12,11 @@ from mammolens.datasets.importers.folder.marks import refuse_doubles
 from mammolens.datasets.importers.job import ImportJob
 from mammolens.datasets.importers.regions import Regions
 from mammolens.datasets.manifest import SIDES
+from mammolens.datasets.pseudonyms import names_someone, pseudonym
 from mammolens.errors import MammolensError, UsageError
 from mammolens.header import Header
 from mammolens.imaging.reading import read_header, read_size
 
-_NOBODY = re.compile(r"0*|ANON(YMOUS|YMI[SZ]ED)?|REMOVED|UNKNOWN|NONE|N/?A")
 _EXAMPLE = r"--patient-pattern '(P\d+)_' for P017_L_CC.png, or '^([^/]+)/' for a folder each"
 
 
@@ -102,14 +101,13 @@ def _case(
         job.log("noted", "it has a diagnosis but no mask, so it is 'unannotated'", name)
     if not stated:
         return joined
-    job.log("noted", "patient is a digest of the header's PatientID, which is not copied")
-    return replace(joined, patient=hashlib.sha256(patient.encode()).hexdigest()[:16])
+    job.log("noted", "patient is a pseudonym of the header's PatientID, which is not copied")
+    return replace(joined, patient=pseudonym(patient))
 
 
 def _stated_id(found: Inventory, image: Path) -> str:
-    """The header's PatientID, unless it is what an anonymiser writes for everyone."""
     patient = found.images[image].patient
-    return "" if _NOBODY.fullmatch(patient) else patient
+    return patient if names_someone(patient) else ""
 
 
 def _groups(pattern: re.Pattern[str], name: str) -> dict[str, str]:
