@@ -16,6 +16,8 @@ from mammolens.errors import MammolensError, UsageError
 from mammolens.evaluation.answers import Answer, Answers
 from mammolens.evaluation.counting import count
 from mammolens.evaluation.record import read_evaluation
+from mammolens.evaluation.run import evaluate
+from mammolens.evaluation.selection import select
 from mammolens.mass import Mass
 from mammolens.outputs.jsonl import read_results
 from mammolens.result import Result
@@ -25,12 +27,12 @@ STRAY = Mass(0.7, 0.9, (2, 2, 20, 20))
 
 @pytest.fixture
 def scored(run, manifest, store, tmp_path):
-    def evaluate(results, *options, manifest=manifest):
+    def score(results, *options, manifest=manifest):
         out = tmp_path / "out"
         done = run("evaluate", manifest, "--results", store(results), "-o", out, *options)
         return done, out
 
-    return evaluate
+    return score
 
 
 def test_the_truth_itself_scores_perfectly(scored, cases, perfect, values):
@@ -55,7 +57,7 @@ def test_failed_refused_and_missing_images_are_misses_and_never_clear(
     results = [
         *map(perfect, sick[2:]),
         Result(str(sick[0].image), "unsupported", "it is a volume."),
-        Result(str(clear[0].image), "error", "it ends early."),
+        Result(str(clear[0].image), "error", "caf\udce9.dcm ends early."),
         perfect(clear[1], masses=(STRAY,)),
     ]
     done, out = scored(results)
@@ -127,11 +129,13 @@ def test_wrong_usage_names_the_choices(scored, options, message):
         scored([], *options)
 
 
-def test_a_report_in_the_folder_is_not_replaced(scored, tmp_path):
+def test_a_report_in_the_folder_is_not_replaced(scored, manifest, tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "out/report.html").write_text("from predict")
     with pytest.raises(UsageError, match=r"already holds report\.html"):
         scored([])
+    with pytest.raises(UsageError, match="already holds"):
+        evaluate(select(manifest, "test"), Answers("any", lambda _: None), tmp_path / "out")
     assert (tmp_path / "out/report.html").read_text() == "from predict"
 
 

@@ -72,13 +72,18 @@ def test_a_retry_replaces_a_failure_but_two_answers_are_an_error(manifest, store
 
 
 @pytest.mark.parametrize(
-    ("mass", "message"),
-    [(Mass(93, None, (0, 0, 9, 9)), "between 0 and 1"), (Mass(1, None, (50, 50, 9, 9)), "x0, y0")],
+    ("changes", "message"),
+    [
+        ({"masses": (Mass(93, None, (0, 0, 9, 9)),)}, "between 0 and 1"),
+        ({"threshold": 50}, "between 0 and 1"),
+        ({"masses": (Mass(1, None, (50, 50, 9, 9)),)}, "x0, y0"),
+        ({"masses": (Mass(1, None, (0.1, 0.2, 0.3, 0.4)),)}, "in pixels"),
+    ],
 )
-def test_percentages_and_widths_are_refused(manifest, store, mass, message):
+def test_percentages_widths_and_shares_are_refused(manifest, store, changes, message):
     selection = select(manifest, "test")
     with pytest.raises(MammolensError, match=message):
-        stored_results(store([empty(selection.cases[0].image, masses=(mass,))]), selection)
+        stored_results(store([empty(selection.cases[0].image, **changes)]), selection)
 
 
 @pytest.mark.parametrize(("score", "cut"), [(0.9, 0.5), (0.2, 0.2)])

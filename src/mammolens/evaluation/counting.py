@@ -60,7 +60,8 @@ def _filled(tally: Tally, case: Case, answer: Answer | None) -> Tally:
         ),
         marks=tuple(replace(mark, outline=None) for mark in marks),
         outcome=result.status if answer else "missing",
-        message=result.message,
+        # It may quote a file's name that is not UTF-8.
+        message=result.message and result.message.encode(errors="backslashreplace").decode(),
         threshold=result.threshold or 0.0,
         suspicious_from=0.5 if result.suspicious_from is None else result.suspicious_from,
         side=case.side or result.side,

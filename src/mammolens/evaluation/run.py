@@ -32,12 +32,14 @@ def evaluate(
     hit_rule: str = PROTOCOL,
     standing: Standing | None = None,
 ) -> Evaluation:
-    """Score the answers and write FILES to `out`, replacing any that are there.
+    """Score the answers and write FILES to `out`.
 
     `by` names the columns to report by, and `hit_rule` the one that the report leads with.
-    Without a `standing` from `vet`, that check is made here.
+    Leaks and earlier files are refused, unless a `standing` from `vet` shows that the caller has
+    made its own checks.
     """
     if standing is None:
+        refuse_to_replace(out, FILES)
         selection, standing = vet(selection, answers.card)
     tallies = count(selection.cases, answers)
     metrics = Metrics(tallies)

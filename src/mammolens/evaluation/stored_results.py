@@ -100,7 +100,8 @@ def _paired(path: Path, selection: Selection) -> tuple[dict[Path, Result], int]:
             "evaluate from the folder that predict ran in."
         )
     for _, result in best.values():
-        _check(path, result)
+        if fault := next(_faults(result), None):
+            raise MammolensError(f"{path}: the result of {result.source} has {fault}.")
     by_ends = sum(math.isfinite(closeness) for (closeness, _), _ in best.values())
     return {image: result for image, (_, result) in best.items()}, by_ends
 
@@ -128,14 +129,16 @@ def _placed(
                 yield images[0], length, result
 
 
-def _check(path: Path, result: Result) -> None:
-    for mass in result.masses or ():
+def _faults(result: Result) -> Iterator[str]:
+    """Numbers in other units, which would be scored without complaint as a poor method."""
+    masses = result.masses or ()
+    chances = [result.threshold, result.suspicious_from]
+    chances += [chance for mass in masses for chance in (mass.score, mass.malignancy)]
+    if not all(0 <= (chance or 0) <= 1 for chance in chances):
+        yield "a score, malignancy or threshold that is not between 0 and 1. Give probabilities"
+    for mass in masses:
         x0, y0, x1, y1 = mass.box
         edges = (*mass.box, *(edge for point in mass.outline or () for edge in point))
-        if not all(0 <= chance <= 1 for chance in (mass.score, mass.malignancy or 0)):
-            fault = "a score or malignancy that is not between 0 and 1. Give probabilities"
-        elif x1 < x0 or y1 < y0 or not all(abs(edge) < 1e6 for edge in edges):
-            fault = f"the box {mass.box} or a broken outline. Give x0, y0, x1, y1 in pixels"
-        else:
-            continue
-        raise MammolensError(f"{path}: the result of {result.source} has {fault}.")
+        in_shares = 0 < x1 - x0 < 1 and 0 < y1 - y0 < 1 and max(mass.box) <= 1
+        if x1 < x0 or y1 < y0 or in_shares or not all(abs(edge) < 1e6 for edge in edges):
+            yield f"the box {mass.box} or a broken outline. Give x0, y0, x1, y1 in pixels"
