@@ -116,7 +116,8 @@ def test_fine_tuning_for_a_moment_stays_near_its_parent(finished, tmp_path):
 
 
 def test_second_detector_starts_from_the_parents_examiner(finished, tmp_path):
-    second = finished.recipe.detector.model_dump() | {"overlaid": 1, "peak_loss": 0.2}
+    second = finished.recipe.detector.model_dump(exclude={"kind", "inference"})
+    second |= {"overlaid": 1, "peak_loss": 0.2}
     recipe = Recipe.model_validate(
         finished.recipe.model_dump() | {"second_detector": second, "examiner": None}
     )

@@ -36,7 +36,7 @@ def uncalibrated_card(
             "name": recipe.name,
             "framing": recipe.framing,
             "detector": detector,
-            "second_detector": recipe.second_detector and recipe.second_detector.blend,
+            "second_detector": recipe.second_detector and recipe.second_detector.inference,
             "examiner": recipe.examiner and recipe.examiner.inference,
             "data": data,
         }

@@ -17,7 +17,7 @@ from mammolens.networks.slim_unet import Encoder, SlimUNet
 from mammolens.training.augmentation import overlaid, random_greys, random_pose
 from mammolens.training.examples import Example
 from mammolens.training.losses import cross_entropy, mean_dice, peak_loss, soft_dice
-from mammolens.training.recipe import HeatmapStage, Stage
+from mammolens.training.recipe import PatchStage, Stage
 from mammolens.training.task import Batch, Draw, Signature, stack
 
 _TYPICAL_CELLS = 100
@@ -25,9 +25,9 @@ _TYPICAL_CELLS = 100
 
 class HeatmapTask:
     def __init__(
-        self, stage: HeatmapStage, train: Sequence[Example], val: Sequence[Example]
+        self, stage: PatchStage, scale: float, train: Sequence[Example], val: Sequence[Example]
     ) -> None:
-        self._stage, self._train, self._val = stage, train, val
+        self._stage, self._scale, self._train, self._val = stage, scale, train, val
         self._masses = [(example, box) for example in train for box in example.boxes]
         self._healthy = [example for example in train if not example.boxes]
 
@@ -49,7 +49,7 @@ class HeatmapTask:
     def validation_batches(self) -> Iterator[Batch]:
         for example in self._val:
             view = example.planes()[0]
-            transform, shape = whole_view(view.shape, self._stage.inference.scale)
+            transform, shape = whole_view(view.shape, self._scale)
             image = transform.warp(view, shape) / np.float32(255)
             yield stack([_labelled(image, example, transform)])
 
@@ -81,7 +81,7 @@ class HeatmapTask:
         self, example: Example, box: Box | None, random: Generator, shape: tuple[int, int]
     ) -> Affine:
         """The map from a view to a patch that holds the box, or that lies anywhere."""
-        scale, size = self._stage.inference.scale, np.array(example.planes().shape[:0:-1])
+        scale, size = self._scale, np.array(example.planes().shape[:0:-1])
         if box:
             x, y = centre(box) + random.uniform(-0.4, 0.4, 2) * shape[::-1] / scale
         else:

@@ -78,25 +78,26 @@ class Stage(Settings):
     schedule: Schedule
 
 
-class HeatmapStage(Stage):
-    """`on_mass` is the share of patches that are placed over a mass.
+class PatchStage(Stage):
+    """A detector that learns from patches, of which the share `on_mass` are placed over a mass.
 
     The share `overlaid` of them get the detail of a healthy breast laid over them. `peak_loss`
     weighs a loss on the highest point on a mass and the highest off it, which become the scores.
     """
 
-    kind: Literal["heatmap"] = "heatmap"
-    inference: HeatmapSettings = HeatmapSettings()
     patches: tuple[Patches, ...] = Field(min_length=1)
     on_mass: float = Field(default=0.55, ge=0, le=1)
     overlaid: float = Field(default=0, ge=0, le=1)
     peak_loss: float = Field(default=0, ge=0)
 
 
-class SecondHeatmapStage(HeatmapStage):
-    """Trained as the first detector is. `blend` takes the place of its `inference` settings."""
+class HeatmapStage(PatchStage):
+    kind: Literal["heatmap"] = "heatmap"
+    inference: HeatmapSettings = HeatmapSettings()
 
-    blend: SecondDetectorSettings = SecondDetectorSettings()
+
+class SecondDetectorStage(PatchStage):
+    inference: SecondDetectorSettings = SecondDetectorSettings()
 
 
 class ExaminerStage(Stage):
@@ -113,7 +114,7 @@ class ExaminerStage(Stage):
     loose_outlines: tuple[str, ...] = ()
 
 
-TrainedStage = HeatmapStage | SegmentationStage | BoxStage | ExaminerStage | ClassifierStage
+TrainedStage = PatchStage | SegmentationStage | BoxStage | ExaminerStage | ClassifierStage
 
 _Detector = Annotated[
     HeatmapStage | SegmentationStage | BoxStage | RegionGrowingStage,
@@ -136,7 +137,7 @@ class Recipe(Settings):
     hold_out: float = Field(default=0.15, ge=0, lt=1)
     marks_per_clear_image: float = Field(default=0.4, gt=0)
     detector: _Detector
-    second_detector: SecondHeatmapStage | None = None
+    second_detector: SecondDetectorStage | None = None
     examiner: _Examiner | None = None
 
     @property
@@ -149,9 +150,8 @@ class Recipe(Settings):
             raise ValueError("this detector needs a square view: framing.kind enhanced or whole")
         if isinstance(self.examiner, ExaminerStage) and self.detector.kind != "heatmap":
             raise ValueError("an examiner of the kind outline can only follow a heatmap detector")
-        first, second = self.detector, self.second_detector
-        if second and (first.kind != "heatmap" or first.inference.scale != second.inference.scale):
-            raise ValueError("a second detector needs a first heatmap detector of the same scale")
+        if self.second_detector and self.detector.kind != "heatmap":
+            raise ValueError("a second detector can only join a heatmap detector")
         return self
 
 

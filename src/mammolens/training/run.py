@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import torch
 from pydantic import TypeAdapter
@@ -46,6 +46,7 @@ Watcher = Callable[[str, float, str], None]
 _PREDICTION_ONLY = {
     "mirrors",
     "candidates",
+    "share",
     "score_share",
     "malignancy_share",
     "outline_share",
@@ -127,7 +128,8 @@ class Training:
                 return ExaminerTask(stage, train, val, self._marks(train + val))
             case ClassifierStage():
                 return ClassifierTask(stage, train, val, self._marks(train + val))
-        return HeatmapTask(stage, train, val)
+        first = cast(HeatmapSettings, self.recipe.detector.inference)
+        return HeatmapTask(stage, first.scale, train, val)
 
     def _train(
         self, name: str, stage: TrainedStage, task: Task, examples: list[Example], machine: Hardware
@@ -167,7 +169,7 @@ class Training:
         rows = [(e.file.name, e.case.split, [m.diagnosis for m in e.case.masses]) for e in examples]
         now: dict[str, object] = {
             "recipe": stage.model_dump(
-                mode="json", exclude={"kind": True, "blend": True, "inference": _PREDICTION_ONLY}
+                mode="json", exclude={"kind": True, "inference": _PREDICTION_ONLY}
             ),
             "data or framing": hashlib.sha256(repr(rows).encode()).hexdigest(),
             "seed": self.seed,
