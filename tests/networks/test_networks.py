@@ -18,7 +18,7 @@ from mammolens.networks.segnet import SegNet
 from mammolens.networks.slim_unet import Encoder, SlimUNet
 from mammolens.networks.unet import UNet
 from mammolens.networks.unet_classifier import UNetClassifier
-from mammolens.networks.vanilla_unet import VanillaUNet
+from mammolens.networks.vanilla_unet import DropoutThenPool, VanillaUNet
 
 MALIGNANT = torch.tensor([[0.0], [1.0]])
 
@@ -48,6 +48,12 @@ class TestVanillaUNet(NetworkSuite):
         with torch.device("meta"):
             encoder = VanillaUNet(batch_norm=False).body.blocks
         assert parameters(encoder) == 14_714_688 - 2 * 64 * 9  # one grey channel, not three
+
+    @pytest.mark.parametrize("chance", [0, 0.2, 0.5])
+    def test_prediction_pools_to_the_mean_of_what_training_gives(self, chance):
+        features, layer = torch.rand(1, 1, 8, 8), DropoutThenPool(chance)
+        mean = layer.train()(features.expand(5000, 1, 8, 8)).mean(dim=0, keepdim=True)
+        assert (layer.eval()(features) - mean).abs().max() < 0.04
 
     def test_pretrained_filters_land_in_order(self, monkeypatch):
         source = nn.Sequential(*vgg.vgg_blocks(4, batch_norm=False))

@@ -14,7 +14,6 @@ from mammolens.training.copies import copy_pose
 from mammolens.training.examples import prepare_examples
 from mammolens.training.fit import Fitting
 from mammolens.training.hardware import Hardware, hardware
-from mammolens.training.losses import class_weighted_dice
 from mammolens.training.paper_stages import EpochSchedule, RandomCopies, TurnedCopies
 from mammolens.training.plan import make_plan
 from mammolens.training.recipe import read_recipe
@@ -112,12 +111,15 @@ def test_random_copies_keep_to_the_papers_limits():
     assert np.allclose(poses[30].matrix, np.eye(3))
 
 
-def test_class_weights_make_missing_every_mass_cost_a_third_of_the_dice(examples):
+def test_blank_mask_is_worse_than_a_mark_that_is_mostly_wrong(examples):
     task = SegmentationTask(read_recipe("unet").detector, 64, examples, examples)
-    truth = torch.from_numpy(next(task.validation_batches())["mass"])
-    blank, perfect = torch.full_like(truth, -30), 60 * truth - 30
-    assert class_weighted_dice(blank, truth, task.class_weights) == pytest.approx(2 / 3, abs=0.01)
-    assert class_weighted_dice(perfect, truth, task.class_weights) == pytest.approx(1)
+    truth, five_times_too_large = torch.zeros(2, 1, 1, 100, 100)
+    truth[..., :10, :10] = five_times_too_large[..., :10, :50] = 1
+    blank, loose, perfect = (
+        task.measure(nn.Identity(), {"image": 60 * mask - 30, "mass": truth})["loss"].item()
+        for mask in (0 * truth, five_times_too_large, truth)
+    )
+    assert (blank, loose, perfect) == pytest.approx((1, 1 - 2 / 6, 0), abs=0.03)
 
 
 def test_boxes_follow_their_masses_into_every_copy(examples):

@@ -15,7 +15,7 @@ from mammolens.networks.encoders import create_encoder
 _ANCHORS_OF_SIDE = (1 / 32, 1 / 16, 1 / 8, 1 / 4)
 _POOLED, _SAMPLES = 7, 2
 _BEFORE_NMS, _PROPOSALS = 1000, 300
-_REGIONS_TRAINED = 128
+_REGIONS_TRAINED = 64
 
 
 class FasterRCNN(BoxNetwork):

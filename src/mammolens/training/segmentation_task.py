@@ -17,7 +17,7 @@ from mammolens.networks.unet import UNet
 from mammolens.networks.vanilla_unet import VanillaUNet
 from mammolens.training.epoch_task import EpochTask
 from mammolens.training.examples import Example
-from mammolens.training.losses import class_weighted_dice, cross_entropy, mean_dice
+from mammolens.training.losses import cross_entropy, mean_dice, soft_dice
 from mammolens.training.paper_stages import SegmentationStage
 from mammolens.training.task import Batch
 
@@ -38,7 +38,7 @@ class SegmentationTask(EpochTask[Example]):
         self._stage = stage
         share = float(np.mean([(_masses(example) > 127).mean() for example in train]))
         # The median of two frequencies that add up to 1 is one half.
-        self.class_weights = 0.5 / (1 - share), 0.5 / share
+        self._class_weights = 0.5 / (1 - share), 0.5 / share
 
     def network(self, pretrained: bool) -> nn.Module:
         design, weights = self._stage.network, {"pretrained": True} if pretrained else {}
@@ -47,11 +47,21 @@ class SegmentationTask(EpochTask[Example]):
     def measure(self, network: nn.Module, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         logits, truth = network(batch["image"]).float(), batch["mass"]
         if self._stage.loss == "dice":
-            loss = 1 - class_weighted_dice(logits, truth, self.class_weights)
+            loss = 1 - self._weighted_dice(logits, truth)
         else:
             loss = cross_entropy(logits, truth, torch.ones_like(truth))
         dice = mean_dice(logits - logit(self._stage.inference.threshold), truth)
         return {"loss": loss, "dice": dice}
+
+    def _weighted_dice(self, logits: Tensor, truth: Tensor) -> Tensor:
+        """The weighted mean of each class's Dice over the batch.
+
+        One Dice of the weighted sums would be 2/3 for a blank mask, and networks settle there.
+        """
+        (of_background, of_mass), every = self._class_weights, torch.ones_like(truth)
+        background = soft_dice(-logits, 1 - truth, every, (0, 1, 2, 3))
+        mass = soft_dice(logits, truth, every, (0, 1, 2, 3))
+        return (of_background * background + of_mass * mass) / (of_background + of_mass)
 
     def _sample(self, item: Example, pose: Affine, random: Generator) -> Batch:
         mass = (self._posed(_masses(item), pose) > 0.5).astype(np.float32)
