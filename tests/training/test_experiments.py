@@ -1,7 +1,9 @@
 """Each experiment's path, on a few synthetic images with two steps of the smallest networks."""
 
 import json
+import re
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -80,6 +82,13 @@ def test_ablation_takes_as_many_steps_as_the_timed_run(bench, manifest):
     assert [read_card(run / "model").framing.size for run in (whole, larger)] == [64, 128]
 
 
+def test_one_ablation_of_known_steps_needs_no_other_run(bench, manifest):
+    name = "vanilla-unet-no-dropout"
+    summary = paper1.ablations(replace(bench, tests=[manifest], only=[name]))
+    assert [run.name for run in (bench.folder / "runs").iterdir()] == [name]
+    assert re.search(rf"runs/{name}/detector \| 2 ", summary.text)
+
+
 def test_film_run_gives_a_model_that_rates_and_never_meets_the_test_split(bench, manifest):
     paper2.film(replace(bench, folds=3))
     everyone = read_manifest(manifest)
@@ -93,10 +102,20 @@ def test_film_run_gives_a_model_that_rates_and_never_meets_the_test_split(bench,
     assert (analyser.card.threshold, analyser.card.score_calibration.slope) == (0.3, 1)
 
 
-def test_published_protocol_leaks_and_says_so_everywhere(bench):
-    bench = replace(bench, changes=OUTLINES_ONLY, only=["unet-cad-x8"])
-    honest, summary = paper2.folds(bench), published_protocol(bench)
+def test_published_protocol_resumes_and_says_everywhere_that_it_leaks(bench):
+    def interrupt(work, done, figures):
+        if "fold-2/run: Training" in work:
+            raise KeyboardInterrupt
+
+    bench = replace(bench, changes=OUTLINES_ONLY)
+    honest = paper2.folds(replace(bench, only=["unet-cad-x8", "unet-cad-x1"]))
+    with pytest.raises(KeyboardInterrupt):
+        published_protocol(replace(bench, watch=interrupt))
+    summary = published_protocol(bench)
     assert "LEAKS" not in honest.text
+    assert re.search(r"t-tests, less unet-cad-x8\n\n.*\n.*\n\| unet-cad-x1 \| [+-]0", honest.text)
+    by_fold = honest.text.partition("## By fold")[2]
+    assert re.findall(r"\| unet-cad-x(.) \| (\d) ", by_fold) == list(product("81", "12"))
     assert "LEAKS-3" in summary.text
     folder = bench.folder / "published-protocol-LEAKS"
     folds = {}
@@ -104,10 +123,13 @@ def test_published_protocol_leaks_and_says_so_everywhere(bench):
         folds.setdefault(case.patient, []).append(case.columns["fold"])
     assert all(len(own) == 8 for own in folds.values())
     assert any(len(set(own)) > 1 for own in folds.values())
-    for name in ("report.html", "evaluation.json", "results.jsonl", "model.json", "manifest.csv"):
+    outputs = "*.html", "*.csv", "*.jsonl", "evaluation.json", "comparison.json", "model.json"
+    for name in (*outputs, "metrics.json"):
         files = list(folder.rglob(name))
         assert files
         assert all("LEAKS" in file.read_text() for file in files)
+    figures = json.loads(files[0].read_text())
+    assert {tuple(figure) for figure in figures.values()} == {("value", "low", "high")}
 
 
 def test_confidence_times_iou_removes_false_marks():

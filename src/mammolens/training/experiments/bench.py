@@ -1,13 +1,13 @@
 """What every experiment does: build recipes, train them, and evaluate them, once each."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from mammolens.analysis.model_folder import find_model, model_version, read_card
 from mammolens.errors import UsageError
 from mammolens.evaluation.answers import Analyse, Answers
-from mammolens.evaluation.comparison import compare, write_comparison
+from mammolens.evaluation.comparison import Difference, compare, write_comparison
 from mammolens.evaluation.independence import vet
 from mammolens.evaluation.record import Evaluation
 from mammolens.evaluation.run import evaluate
@@ -130,7 +130,10 @@ class Bench:
         return evaluate(selection, answers, out, hit_rule=rule, standing=standing)
 
 
-def set_side_by_side(evaluations: Mapping[str, Path], out: Path, rule: str) -> None:
-    """Write `compare`'s report, with its plots and t-tests, each against the first."""
-    if len(evaluations) > 1:
-        write_comparison(compare(list(evaluations.values())), out, rule)
+def set_side_by_side(evaluations: Sequence[Path], out: Path, rule: str) -> dict[str, Difference]:
+    """Write `compare`'s report, and give each evaluation's difference from the first."""
+    if len(evaluations) < 2:
+        return {}
+    comparison = compare(evaluations)
+    write_comparison(comparison, out, rule)
+    return comparison.differences

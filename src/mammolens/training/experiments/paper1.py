@@ -27,11 +27,13 @@ _RULE = "centre-overlap"
 _FIGURES = (
     "dice",
     "iou",
+    "box_iou",
     "boundary_f1",
     "pixel_accuracy_class_mean",
     "boundary_f1_class_mean",
     f"{_RULE}/sensitivity",
     f"{_RULE}/fp_per_image",
+    "sens@0.5",
     "seconds_per_image",
 )
 _REDUCED_SIZE, _REDUCED_MINUTES = 256, 20
@@ -50,7 +52,10 @@ def comparison(bench: Bench) -> Summary:
 
 
 def ablations(bench: Bench) -> Summary:
-    """The Vanilla U-Net with one thing changed at a time, for as many steps as it took itself."""
+    """The Vanilla U-Net with one thing changed at a time, for as many steps as it took itself.
+
+    Under `only`, the unchanged network is trained only if the clock must decide that number.
+    """
     whole, tests = _recipe(bench, _PROPOSED, _PROPOSED), _tests(bench)
     stage = whole.detector
     if not isinstance(stage, SegmentationStage) or not isinstance(stage.network, VanillaDesign):
@@ -65,9 +70,12 @@ def ablations(bench: Bench) -> Summary:
     }
     methods = bench.chosen(changes)
     bench.claim()
-    models = {_PROPOSED: _train(bench, whole, _minutes(bench))}
-    steps = read_position(bench.folder / "runs" / _PROPOSED / "detector.safetensors").step
-    equal = [f"detector.schedule.steps={steps}"] if bench.cut_short else []
+    models, equal, minutes = {}, [], _minutes(bench)
+    if minutes or not bench.only:
+        models[_PROPOSED] = _train(bench, whole, minutes)
+    if minutes:
+        steps = read_position(bench.folder / "runs" / _PROPOSED / "detector.safetensors").step
+        equal = [f"detector.schedule.steps={steps}"]
     for name in methods:
         models[name] = _train(bench, _recipe(bench, name, _PROPOSED, [changes[name], *equal]), None)
     return _report(bench, "paper1-ablations", models, tests)
@@ -105,7 +113,7 @@ def _report(
             name: bench.judge(model, test, folders[name], _RULE).metrics
             for name, model in models.items()
         }
-        set_side_by_side(folders, bench.folder / experiment / test.data_set, _RULE)
+        set_side_by_side(list(folders.values()), bench.folder / experiment / test.data_set, _RULE)
         summary.add_figures(test.data_set, ("images", *_FIGURES), metrics)
         title = f"{test.data_set}: without and with the background class"
         summary.add_figures(title, WITH_AND_WITHOUT_BACKGROUND, metrics)

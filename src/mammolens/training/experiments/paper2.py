@@ -19,16 +19,17 @@ from mammolens.training.recipe import Recipe, read_recipe
 
 PROPOSED = "unet-cad-x8"
 RULE = "iou-0.5"
-DETECTION = tuple(f"{RULE}/{name}" for name in ("sensitivity", "precision", "f1", "fp_per_image"))
-DIAGNOSIS = (
-    "masses_rated",
-    *(f"mass_{n}" for n in ("sensitivity", "specificity", "accuracy", "auc", "f1", "mcc", "kappa")),
+DETECTION = tuple(
+    f"{RULE}/{name}" for name in ("sensitivity", "precision", "f1", "fp_per_image", "sens@0.5")
 )
+_RATIOS = ("sensitivity", "specificity", "accuracy", "auc", "f1", "fpr", "mcc", "kappa")
+DIAGNOSIS = ("masses_rated", *(f"mass_{name}" for name in _RATIOS))
 
 _COPIES = {PROPOSED: 8, "unet-cad-x4": 4, "unet-cad-x1": 1}
 _METHODS = (*_COPIES, "faster-rcnn", "retinanet")
 _REDUCED_STEPS, _REDUCED_CROP = 300, 64
-_FILM_SAMPLE = 1000
+_FILM_SAMPLE, _REDUCED_FILM_STEPS = 1000, 1800
+_TESTED = (*DETECTION, "mass_sensitivity", "mass_specificity", "mass_accuracy", "mass_auc")
 
 
 def folds(bench: Bench) -> Summary:
@@ -45,7 +46,7 @@ def film(bench: Bench) -> Summary:
     if bench.full:
         return _all_methods(bench, "paper2-film", cases[:_FILM_SAMPLE])
     (name,) = bench.chosen([PROPOSED])
-    recipe = method_recipe(bench, name)
+    recipe = method_recipe(bench, name, steps=_REDUCED_FILM_STEPS)
     one_fold = [
         replace(case, split="test" if case.columns[FOLD_COLUMN] == "1" else "train")
         for case in resplit(bench, cases[:_FILM_SAMPLE])
@@ -54,7 +55,9 @@ def film(bench: Bench) -> Summary:
     manifest, folder = own_manifest(bench, "film", one_fold), bench.folder / "film" / name
     model = bench.train(recipe, [manifest], folder / "run", bench.minutes)
     evaluation = bench.judge(model, select(manifest, "test"), folder, RULE)
-    return _summary(bench, "paper2-film", {name: evaluation}, [folder])
+    summary = _summary(bench, "paper2-film", {name: evaluation})
+    summary.add_trainings([folder], bench.cut_short)
+    return summary.write()
 
 
 def mass_images(bench: Bench) -> list[Case]:
@@ -76,7 +79,10 @@ def own_manifest(bench: Bench, part: str, cases: Sequence[Case]) -> Path:
     return manifest
 
 
-def method_recipe(bench: Bench, method: str, after: Sequence[str] = ()) -> Recipe:
+def method_recipe(
+    bench: Bench, method: str, after: Sequence[str] = (), steps: int = _REDUCED_STEPS
+) -> Recipe:
+    """`steps` are those of each network in a reduced run."""
     base = "unet-cad" if method in _COPIES else "retinanet"
     stages, before = read_recipe(base).trained_stages, []
     if method in _COPIES:
@@ -87,7 +93,7 @@ def method_recipe(bench: Bench, method: str, after: Sequence[str] = ()) -> Recip
         network = read_recipe(method).detector.model_dump()["network"]
         before += [f"detector.network.{key}={value}" for key, value in network.items()]
     if not bench.full:
-        before += [f"{stage}.schedule.steps={_REDUCED_STEPS}" for stage in stages]
+        before += [f"{stage}.schedule.steps={steps}" for stage in stages]
     return bench.recipe(method, base, before, after)
 
 
@@ -109,18 +115,19 @@ def _all_methods(bench: Bench, experiment: str, cases: Sequence[Case]) -> Summar
     cases, part = resplit(bench, cases), experiment.removeprefix("paper2-")
     bench.claim()
     manifest = own_manifest(bench, part, cases)
-    folders = {name: bench.folder / part / name for name in recipes}
-    evaluations = {n: cross_validate(bench, recipes[n], manifest, folders[n]) for n in recipes}
-    set_side_by_side(folders, bench.folder / experiment, RULE)
-    return _summary(bench, experiment, evaluations, list(folders.values()))
+    folders = [bench.folder / part / name for name in recipes]
+    evaluations = {f.name: cross_validate(bench, recipes[f.name], manifest, f) for f in folders}
+    summary = _summary(bench, experiment, evaluations)
+    differences = set_side_by_side(folders, bench.folder / experiment, RULE)
+    summary.add_t_tests(folders[0].name, _TESTED, differences)
+    summary.add_folds(_TESTED, evaluations)
+    summary.add_trainings(folders, bench.cut_short)
+    return summary.write()
 
 
-def _summary(
-    bench: Bench, experiment: str, evaluations: dict[str, Evaluation], runs: Sequence[Path]
-) -> Summary:
+def _summary(bench: Bench, experiment: str, evaluations: dict[str, Evaluation]) -> Summary:
     summary = Summary(bench.folder / f"{experiment}.md")
     metrics = {name: evaluation.metrics for name, evaluation in evaluations.items()}
     summary.add_figures("Detection", ("images", *DETECTION), metrics)
     summary.add_figures("Diagnosis", DIAGNOSIS, metrics)
-    summary.add_trainings(runs, bench.cut_short)
-    return summary.write()
+    return summary

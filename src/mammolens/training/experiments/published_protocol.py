@@ -3,8 +3,11 @@
 Its three aids are added one at a time to the same method split by patient.
 """
 
+import csv
+import io
+import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import cv2
@@ -26,7 +29,9 @@ from mammolens.evaluation.truth import read_truth
 from mammolens.imaging.framing import WholeFraming
 from mammolens.mammogram import Pixels
 from mammolens.mass import box_iou
+from mammolens.training.checkpoint import read_position
 from mammolens.training.copies import copy_pose
+from mammolens.training.curves import write_curves
 from mammolens.training.examples import prepare_examples
 from mammolens.training.experiments import paper2
 from mammolens.training.experiments.bench import Bench, set_side_by_side
@@ -62,11 +67,10 @@ def published_protocol(bench: Bench) -> Summary:
     copies = _augment_then_split(bench, cases)
     answers = _answers(bench, leaking, copies, folders[_AUGMENTED_FIRST])
     for aid, given in ((_AUGMENTED_FIRST, answers), (_TIMES_IOU, times_iou(answers))):
-        standing = Standing("training", _LEAKS)
-        evaluation = evaluate(copies, given, folders[aid], (), paper2.RULE, standing)
+        evaluation = _evaluate_with_warning(copies, given, folders[aid])
         metrics[aid] = evaluation.metrics
     metrics[_CORRECT_ONLY] = _rating_correct_detections(evaluation)
-    set_side_by_side(folders, bench.folder / _NAME, paper2.RULE)
+    set_side_by_side(list(folders.values()), bench.folder / _NAME, paper2.RULE)
     return _summary(bench, metrics, list(folders.values()))
 
 
@@ -84,6 +88,19 @@ def times_iou(answers: Answers) -> Answers:
         return Answer(replace(answer.result, masses=masses))
 
     return replace(answers, find=find, notes=(*answers.notes, _USES_TRUTH))
+
+
+def _evaluate_with_warning(copies: Selection, answers: Answers, out: Path) -> Evaluation:
+    """metrics.json holds figures alone, so there the warning is the name of one."""
+    evaluation = evaluate(copies, answers, out, (), paper2.RULE, Standing("training", _LEAKS))
+    figures = {_LEAKS: Estimate(1, 1, 1), **evaluation.metrics}
+    content = json.dumps({name: asdict(each) for name, each in figures.items()}, indent=1)
+    write_whole(out / "metrics.json", content)
+    header, *rows = csv.reader((out / "images.csv").read_text(encoding="utf-8").splitlines())
+    table = io.StringIO()
+    csv.writer(table).writerows([[*header, "warning"], *([*row, _LEAKS] for row in rows)])
+    write_whole(out / "images.csv", table.getvalue())
+    return evaluation
 
 
 def _rating_correct_detections(evaluation: Evaluation) -> dict[str, Estimate]:
@@ -146,6 +163,9 @@ def _answers(bench: Bench, recipe: Recipe, copies: Selection, folder: Path) -> A
         manifest = own / copies.data_set / "manifest.csv"
         write_manifest(manifest, learnt)
         model = bench.train(recipe, [manifest], own / "run", bench.minutes, leaking=True)
+        for stage in recipe.trained_stages:
+            history = read_position(own / "run" / f"{stage}.safetensors").history
+            write_curves(history, own / "run" / f"{stage}-curves", _LEAKS)
         parts[fold] = bench.answers(model, replace(copies, cases=held), own)
     return Answers(recipe.name, lambda case: parts[case.columns[FOLD_COLUMN]].find(case))
 

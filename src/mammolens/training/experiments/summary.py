@@ -6,6 +6,9 @@ from pathlib import Path
 
 from mammolens.atomic import write_whole
 from mammolens.evaluation.bootstrap import Estimate
+from mammolens.evaluation.comparison import Difference, TTest
+from mammolens.evaluation.metrics import by_fold
+from mammolens.evaluation.record import Evaluation
 from mammolens.evaluation.wording import figure
 from mammolens.training.checkpoint import read_position
 from mammolens.training.plan import best_record
@@ -14,13 +17,16 @@ _CUT_SHORT = (
     "A reduced run: a budget ended each training, so no figure here is that of a converged network."
 )
 _COUNTS = ("images", "masses_rated")
+_DICE = ("train_dice", "val_dice")
 _TRAINING = (
     "Run",
     "Steps",
     "Minutes",
-    "Best validation at step",
     "Training Dice",
     "Validation Dice",
+    "Best validation at step",
+    "Training Dice there",
+    "Validation Dice there",
     "Still improving",
 )
 
@@ -43,6 +49,25 @@ class Summary:
             self.parts.append(f"{failed} analyses failed. Their masses count as misses.")
             self.incomplete = True
 
+    def add_t_tests(
+        self, first: str, names: Sequence[str], differences: Mapping[str, Difference]
+    ) -> None:
+        rows = [
+            [method, *(_tested(less.t_tests.get(name)) for name in names)]
+            for method, less in differences.items()
+        ]
+        if rows:
+            self.parts += [f"## Paired t-tests, less {first}", _table(["Method", *names], rows)]
+
+    def add_folds(self, names: Sequence[str], methods: Mapping[str, Evaluation]) -> None:
+        """The figures that a t-test pairs, so that runs from different folders can be tested."""
+        rows = [
+            [method, fold, *_numbers(figures, names)]
+            for method, evaluation in methods.items()
+            for fold, figures in by_fold(evaluation.tallies).items()
+        ]
+        self.parts += ["## By fold", _table(["Method", "Fold", *names], rows)]
+
     def add_trainings(self, runs: Sequence[Path], cut_short: bool) -> None:
         """A row for each network that was trained below these folders."""
         rows = []
@@ -54,8 +79,9 @@ class Summary:
                     checkpoint.relative_to(self.path.parent).with_suffix("").as_posix(),
                     str(position.step),
                     f"{position.seconds / 60:.1f}",
+                    *_numbers(position.history[-1], _DICE),
                     f"{best['step']:.0f}",
-                    *(f"{best[n]:.3f}" if n in best else "-" for n in ("train_dice", "val_dice")),
+                    *_numbers(best, _DICE),
                     "yes" if best["step"] == position.step else "no",
                 ]
             )
@@ -75,6 +101,16 @@ class Summary:
 
 def _cell(name: str, estimate: Estimate | None) -> str:
     return f"{estimate.value:.0f}" if estimate and name in _COUNTS else figure(estimate)
+
+
+def _numbers(figures: Mapping[str, float], names: Sequence[str]) -> list[str]:
+    return [f"{figures[name]:.3f}" if name in figures else "-" for name in names]
+
+
+def _tested(test: TTest | None) -> str:
+    if test is None:
+        return "-"
+    return f"{test.mean_difference:+.3f}" + ("" if test.p is None else f", p = {test.p:.2g}")
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
