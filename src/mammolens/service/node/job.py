@@ -67,10 +67,10 @@ class Job:
                 path.unlink()
             if isinstance(error, OSError):
                 raise
-            message = _unexpected("writing its DICOM results", error)
-            return (
-                self.report_failure(analyser, message) if mammogram else self.bare_failure(message)
-            )
+            if mammogram is None:
+                # Too broken for an object to refer to. Its result says why.
+                return self._placed(result), ()
+            return self.report_failure(analyser, _unexpected("writing its DICOM results", error))
         return self._placed(result), [_described(path) for path in paths]
 
 

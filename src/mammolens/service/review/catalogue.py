@@ -34,13 +34,6 @@ class Entry:
     def result(self) -> Result:
         return from_line(self.line, self.brief.source)
 
-    def check_unchanged(self) -> None:
-        """Marks must not be laid over another picture, nor saved as its truth."""
-        if self.stamp and file_stamp(self.path) not in (self.stamp, None):
-            raise InputError(
-                f"{self.brief.source} has changed since it was analysed. Start the server again."
-            )
-
     @property
     def digest(self) -> str:
         """Changes with the file's content. Empty while the file cannot be read."""
@@ -95,6 +88,15 @@ class Catalogue:
         if image not in self._entries or self._entries[image].brief.status != "ok":
             raise UnknownError("the work list has no such image.")
         return self._entries[image]
+
+    def unchanged(self, image: str) -> Entry:
+        """Marks must not be laid over another picture, nor saved as its truth."""
+        entry = self.entry(image)
+        if entry.stamp and file_stamp(entry.path) not in (entry.stamp, None):
+            raise InputError(
+                f"{entry.brief.source} has changed since it was analysed. Start the server again."
+            )
+        return entry
 
 
 def file_digest(path: Path) -> str:

@@ -13,7 +13,7 @@ from mammolens.mass import Box
 from mammolens.outputs.worklist import Hanging, Refusal, Row, short_id
 from mammolens.result import Result
 from mammolens.service.review import jobs
-from mammolens.service.review.catalogue import Catalogue, Entry
+from mammolens.service.review.catalogue import Catalogue
 from mammolens.service.review.marks import Mark, Review, checked, measure, unreviewed
 from mammolens.service.review.store import Reader, Saved, Store
 
@@ -101,7 +101,7 @@ class Desk:
         before = self.store.load(self.reader, case.id)
         images, digests = (dict(before.review.images), before.digests) if before else ({}, {})
         for image, marks in review.images.items():
-            entry = self._unchanged(image)
+            entry = self.catalogue.unchanged(image)
             images[image] = checked(marks, self.shown(entry.brief))
             digests[image] = entry.digest or digests.get(image, "")
         whole = review.model_copy(update={"images": images})
@@ -110,7 +110,7 @@ class Desk:
 
     def point_at(self, image: str, box: Box) -> Mark:
         """The reader's mark for a box, outlined and rated where the model can and may do that."""
-        entry = self._unchanged(image)
+        entry = self.catalogue.unchanged(image)
         drawn = Mark(found_by="reader", outlined_by="reader", decision="accepted", box=box)
         mark = measure(drawn, entry.brief)
         if self.reader.blind:
@@ -123,7 +123,7 @@ class Desk:
         return measure(mark.model_copy(update=rated | outlined), entry.brief)
 
     def preview(self, image: str) -> bytes:
-        self._unchanged(image)
+        self.catalogue.unchanged(image)
         return self._preview(image)
 
     def _make_preview(self, image: str) -> bytes:
@@ -131,13 +131,8 @@ class Desk:
         return self.workers.submit(jobs.preview, entry.path, entry.brief).result()
 
     def full_picture(self, image: str) -> bytes:
-        entry = self._unchanged(image)
+        entry = self.catalogue.unchanged(image)
         return self.workers.submit(jobs.full_picture, entry.path, entry.brief).result()
-
-    def _unchanged(self, image: str) -> Entry:
-        entry = self.catalogue.entry(image)
-        entry.check_unchanged()
-        return entry
 
 
 def _agree(saved: str, present: str) -> bool:

@@ -112,11 +112,15 @@ class Intake:
 
     @cached_property
     def _model(self) -> str:
-        return self._workers.submit(attrgetter("version")).result()
+        return str(self._workers.submit(attrgetter("version")).result())
 
     def _read(self, results: Path) -> Iterator[_File]:
         """List the results. Yield instead each file that was written or copied after its own."""
-        layout, settings, stamps = Layout(results.resolve().parent), dict[str, Any](), {}
+        layout, settings, stamps = (
+            Layout(results.resolve().parent),
+            dict[str, Any](),
+            dict[str, str](),
+        )
         if results.resolve() == layout.results and layout.ledger.exists():
             if is_unfinished(layout):
                 raise UsageError(
