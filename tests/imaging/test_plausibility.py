@@ -75,6 +75,21 @@ def test_picture_without_the_look_of_a_breast_is_refused(name):
             read_mammogram(source)
 
 
+@pytest.mark.parametrize("sigma", [6, 10])
+@pytest.mark.parametrize("name", PHOTOGRAPHS)
+def test_blurred_grey_photograph_is_refused(name, sigma):
+    soft = cv2.GaussianBlur(NO_MAMMOGRAM_WITHOUT_A_HEADER[name], (0, 0), sigma)
+    for source in (soft, soft[:, soft.shape[1] // 2 :]):
+        with pytest.raises(UnsupportedError):
+            read_mammogram(source)
+
+
+def test_picture_with_a_smooth_implant_is_read():
+    pixels = draw_view(rows=800).eight_bit
+    implant = cv2.ellipse(np.zeros_like(pixels), (0, 400), (290, 240), 0, 0, 360, (250,), -1)
+    assert read_mammogram(np.maximum(pixels, cv2.GaussianBlur(implant, (0, 0), 8))).breast
+
+
 @pytest.mark.parametrize("name", PHOTOGRAPHS)
 def test_colour_photograph_is_refused(name):
     with pytest.raises(UnsupportedError, match="colour"):

@@ -1,6 +1,7 @@
 """Whether the pixels show a mammogram at all, and which way round their grey levels are."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -15,6 +16,8 @@ from mammolens.mammogram import Breast, Mammogram, Pixels
 _FEWEST_PIXELS = 256 * 256
 _FEWEST_GREYS = 12
 _SAMPLED_SIDE = 800
+# Real mammograms lie above 0.14 and below 4.1.
+_LEAST_FINE_DETAIL, _MOST_UNEVEN_DETAIL = 0.075, 5
 _SMALLEST_BREAST_PX, _SMALL_BREAST_PX = 40, 100
 _UNUSUAL_VIEWS = {"spot compression", "magnification", "implant", "partial view", "cleavage"}
 
@@ -65,8 +68,14 @@ def checked(mammogram: Mammogram, stated: bool) -> Mammogram:
         negative = _air(small.max() - small) > max(_air(small), 0.05)
     pixels = pixels.max() - pixels if negative else pixels
     breast = find_breast(Mammogram(pixels, header))
-    looks = _measure(pixels, breast)
-    if cause := _fault(looks, stated, unusual):
+    levels, unsmoothed = _under_mask(pixels, breast)
+    looks = _measure(levels, unsmoothed, breast)
+    cause = _fault(looks, stated, unusual)
+    if not (cause or stated or unusual) and not _has_grain(levels, breast.core > 0):
+        cause = (
+            "this image lacks the grain of breast tissue, as a photograph or a blurred copy does"
+        )
+    if cause:
         raise UnsupportedError(f"{cause}. Give a whole 2D mammogram.")
     cautions = {
         "stored as a negative": negative,
@@ -77,14 +86,18 @@ def checked(mammogram: Mammogram, stated: bool) -> Mammogram:
     return Mammogram(pixels, replace(header, flags=flags), breast)
 
 
-def _measure(pixels: Pixels, breast: Breast) -> Looks:
-    x0, y0, x1, y1 = breast.box
-    mask, core = breast.mask, breast.core > 0
+def _under_mask(pixels: Pixels, breast: Breast) -> tuple[Pixels, Pixels]:
+    """Shares of the grey range on the mask's grid: averaged, and picked with their noise."""
+    (x0, y0, x1, y1), size = breast.box, breast.mask.shape[::-1]
     step = max(1, max(pixels.shape) // _SAMPLED_SIDE)
     crop = pixels[y0:y1:step, x0:x1:step].astype(np.float32)
     crop = (crop - breast.air) / (breast.bright - breast.air)
-    levels = cv2.resize(crop, mask.shape[::-1], interpolation=cv2.INTER_AREA)
-    unsmoothed = cv2.resize(crop, mask.shape[::-1], interpolation=cv2.INTER_NEAREST)[core]
+    averaged = cv2.resize(crop, size, interpolation=cv2.INTER_AREA)
+    return averaged, cv2.resize(crop, size, interpolation=cv2.INTER_NEAREST)
+
+
+def _measure(levels: Pixels, unsmoothed: Pixels, breast: Breast) -> Looks:
+    mask, core = breast.mask, breast.core > 0
     smooth, blurred = (cv2.GaussianBlur(levels, (0, 0), sigma) for sigma in (1, 2))
     flat = cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)) < 0.02
     gradient = np.hypot(cv2.Sobel(levels, -1, 1, 0), cv2.Sobel(levels, -1, 0, 1))[core] / 8
@@ -96,17 +109,29 @@ def _measure(pixels: Pixels, breast: Breast) -> Looks:
         air=float(np.mean(flat & (smooth < 0.08))),
         chest_wall=max(float(side.mean()) for side in sides),
         convexity=float(mask.sum()) / (cv2.contourArea(convex_hull(mask)) + 1),
-        spread=float(np.ptp(percentiles(unsmoothed, 10, 90))),
+        spread=float(np.ptp(percentiles(unsmoothed[core], 10, 90))),
         structure=float(blurred[core].std() / (levels[core].std() + 1e-6)),
         edges=sharpest - 2.5 * ordinary,
     )
 
 
+def _has_grain(levels: Pixels, core: Pixels) -> bool:
+    """Tissue has detail of every size, all over. A photograph has smooth faces between edges."""
+    blurs = [levels, *(cv2.GaussianBlur(levels, (0, 0), sigma) for sigma in (1, 2, 4))]
+    # An implant, or tissue past the window's top, is smooth too.
+    tissue = core & (blurs[1] <= max(0.9, blurs[1][core].min()))
+    (fine, _), (usual, strong), (_, coarse) = (
+        percentiles(np.abs(sharper - softer)[tissue], 50, 90) for sharper, softer in pairwise(blurs)
+    )
+    return fine > _LEAST_FINE_DETAIL * coarse and strong < _MOST_UNEVEN_DETAIL * usual
+
+
 def _air(pixels: Pixels) -> float:
     try:
-        return _measure(pixels, find_breast(Mammogram(pixels))).air
+        breast = find_breast(Mammogram(pixels))
     except UnsupportedError:
         return 0.0
+    return _measure(*_under_mask(pixels, breast), breast).air
 
 
 def _check_grey_levels(pixels: Pixels) -> None:
