@@ -4,9 +4,12 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 
 class Settings(BaseModel):
-    """Frozen, and strict about names, so that a misspelt key is an error and not a default."""
+    """Frozen, and strict about names, so that a misspelt key is an error and not a default.
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    Only a table that is used by itself has its validator built, which shortens the start.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
 def faults(error: ValidationError) -> str:

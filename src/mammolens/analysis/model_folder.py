@@ -76,7 +76,8 @@ def model_version(folder: Path) -> str:
 def _version(folder: Path, card: ModelCard) -> str:
     digest = hashlib.sha256(card.model_dump_json().encode())
     for path in sorted(folder.glob("*.onnx")):
-        digest.update(path.read_bytes())
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
     return f"{card.name} {digest.hexdigest()[:12]}"
 
 
@@ -91,9 +92,11 @@ def load_model(
 def assemble(folder: Path, card: ModelCard, runtime: Runtime) -> Analyser:
     """The folder's networks, run as the card says."""
     stages = {"examiner": card.examiner, "second_detector": card.second_detector}
-    networks = _load_networks(folder, stages | {"detector": card.detector}, runtime)
+    with ThreadPoolExecutor(1) as pool:
+        version = pool.submit(_version, folder, card)
+        networks = _load_networks(folder, stages | {"detector": card.detector}, runtime)
     detector = _detector(networks, card.detector, card.second_detector)
-    return Analyser(card, _version(folder, card), detector, _examiner(networks, card.examiner))
+    return Analyser(card, version.result(), detector, _examiner(networks, card.examiner))
 
 
 def load_detector(

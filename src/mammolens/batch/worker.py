@@ -1,6 +1,7 @@
 """The inside of a worker process: load the model, then answer jobs until the parent goes."""
 
 import ctypes
+import gc
 import os
 import pickle
 import signal
@@ -9,7 +10,7 @@ import threading
 import traceback
 import warnings
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from importlib import import_module
 from queue import SimpleQueue
 from typing import Any, BinaryIO
@@ -31,6 +32,8 @@ def serve() -> None:
     threading.Thread(target=_listen, args=(requests,), daemon=True).start()
     model, device, threads, expect_dicom = pickle.loads(requests.get())
 
+    # Starting makes much that stays and little garbage, so collecting waits until it is over.
+    gc.disable()
     import cv2
 
     from mammolens.analysis.model_folder import load_model
@@ -42,6 +45,9 @@ def serve() -> None:
         import_module("mammolens.batch.job")
         if expect_dicom:
             import_module("mammolens.imaging.dicom.image")
+    wait([loading])
+    gc.freeze()
+    gc.enable()
     while True:
         _answer(requests.get(), loading.result, replies)
 

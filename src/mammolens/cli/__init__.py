@@ -1,5 +1,6 @@
 """The `mammolens` command. Each subcommand imports its work only when it runs."""
 
+import gc
 import sys
 from importlib import import_module
 
@@ -44,3 +45,6 @@ def main() -> None:
     except (MammolensError, OSError) as error:
         complain(str(error))
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    finally:
+        # Python would spend a quarter of a second on collecting the imported modules as it exits.
+        gc.freeze()
