@@ -5,6 +5,9 @@ from typing import Literal
 
 Side = Literal["L", "R"]
 
+SIDES: dict[str, Side] = {"L": "L", "R": "R", "LEFT": "L", "RIGHT": "R"}
+"""How a side may be spelt, in upper case."""
+
 PIXELS_REFUSED = "pixels refused"
 """The flag of a file that is a view of its study by its header, and unsupported by its pixels."""
 

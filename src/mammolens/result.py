@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from mammolens.errors import UsageError
 from mammolens.header import Side, Spacing, Window
 from mammolens.mass import Mass
 
@@ -43,3 +44,8 @@ class Result:
     tags: dict[str, str] = field(default_factory=dict)
     seconds: float | None = None
     format: int = RESULT_FORMAT
+
+
+def check_min_score(min_score: float | None) -> None:
+    if min_score is not None and not 0 <= min_score <= 1:
+        raise UsageError(f"the lowest score must lie between 0 and 1, not {min_score}.")

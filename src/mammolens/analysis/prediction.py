@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from mammolens.analysis.analyser import Analyser
 from mammolens.analysis.verdict import image_verdict, suspicion
-from mammolens.errors import InputError, UnsupportedError, UsageError
+from mammolens.errors import InputError, UnsupportedError
 from mammolens.header import Header
 from mammolens.mammogram import Mammogram
-from mammolens.result import Result, Status
+from mammolens.result import Result, Status, check_min_score
 
 
 def judge(
@@ -17,8 +17,7 @@ def judge(
     """Analyse an image that has been read. Raises InputError where it cannot be judged."""
     card, started = analyser.card, time.perf_counter()
     min_score = card.threshold if min_score is None else min_score
-    if not 0 <= min_score <= 1:
-        raise UsageError(f"the lowest score must lie between 0 and 1, not {min_score}.")
+    check_min_score(min_score)
     masses = analyser.analyse(mammogram)
     return replace(
         _about(source, "ok", mammogram.header),

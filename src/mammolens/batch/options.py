@@ -1,6 +1,5 @@
 """What a user chooses for a run over many files."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +7,9 @@ from pathlib import Path
 from mammolens.errors import UsageError
 from mammolens.extras import require
 from mammolens.header import Side
+from mammolens.imaging.limits import check_pixel_mm
 from mammolens.outputs import dicom
+from mammolens.result import check_min_score
 
 DEFAULT_KINDS = ("json", "csv", "masks", "report")
 KINDS = (*DEFAULT_KINDS, *dicom.KINDS)
@@ -28,10 +29,8 @@ class Options:
     workers: int | None = None
 
     def __post_init__(self) -> None:
-        if self.min_score is not None and not 0 <= self.min_score <= 1:
-            raise UsageError(f"the lowest score must lie between 0 and 1, not {self.min_score}.")
-        if self.pixel_mm is not None and not 0 < self.pixel_mm < math.inf:
-            raise UsageError(f"a pixel's size must be a positive number, not {self.pixel_mm}.")
+        check_min_score(self.min_score)
+        check_pixel_mm(self.pixel_mm)
         if self.keep_tags:
             from mammolens.imaging.dicom.facts import check_tags
 

@@ -11,12 +11,11 @@ from mammolens.batch.options import DEFAULT_KINDS, KINDS, Options
 from mammolens.cli.options import Device, Model, words
 from mammolens.cli.terminal import complain, progress, say
 from mammolens.errors import MammolensError, UsageError
-from mammolens.header import Side
+from mammolens.header import SIDES
 
 if TYPE_CHECKING:
     from mammolens.batch.run import Tally
 
-_SIDES: dict[str, Side] = {"L": "L", "LEFT": "L", "R": "R", "RIGHT": "R"}
 _GOES_ON = "The results so far are kept, and the same command goes on from there."
 
 
@@ -55,7 +54,7 @@ def command(
     device: Device = "cpu",
     cluster: Annotated[str | None, typer.Option(help="A Ray cluster: HOST:PORT or auto.")] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Count from the headers alone, and write nothing.")
+        bool, typer.Option("--dry-run", help="Count from the headers alone, and write no results.")
     ] = False,
 ) -> None:
     """Find the masses in mammograms. The same command again goes on where it stopped."""
@@ -64,13 +63,13 @@ def command(
 
     if not inputs and not from_list:
         raise UsageError("name the files or folders to analyse: mammolens predict INPUT -o OUT")
-    if side is not None and side.upper() not in _SIDES:
+    if side is not None and side.upper() not in SIDES:
         raise UsageError(f"--side takes L or R, not '{side}'.")
     paths = list(inputs or ())
     if from_list:
         content = sys.stdin.buffer.read() if str(from_list) == "-" else from_list.read_bytes()
         paths += read_list(content, str(from_list))
-    breast, tags = _SIDES.get((side or "").upper()), words(*keep_tags or ())
+    breast, tags = SIDES.get((side or "").upper()), words(*keep_tags or ())
     options = Options(model, min_score, pixel_mm, breast, view, tags, device, workers)
     if dry_run:
         raise typer.Exit(_dry_run(paths, options))

@@ -1,6 +1,8 @@
 """The largest inputs that are read. The largest real mammograms have under half as many pixels."""
 
-from mammolens.errors import InputError
+import math
+
+from mammolens.errors import InputError, UsageError
 
 MOST_PIXELS = 100_000_000
 MOST_BYTES = 512 * 2**20
@@ -14,6 +16,11 @@ TOO_MANY_PIXELS = (
 def check_pixels(rows: int, columns: int) -> None:
     if rows * columns > MOST_PIXELS:
         raise InputError(TOO_MANY_PIXELS)
+
+
+def check_pixel_mm(pixel_mm: float | None) -> None:
+    if pixel_mm is not None and not 0 < pixel_mm < math.inf:
+        raise UsageError(f"the size of a pixel must be a positive number of mm, not {pixel_mm}.")
 
 
 def check_bytes(size: int) -> None:

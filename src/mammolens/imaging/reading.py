@@ -3,7 +3,6 @@
 Errors do not name the file, since the caller knows best what the user called it.
 """
 
-import math
 import os
 import stat
 from collections.abc import Iterable, Iterator
@@ -19,7 +18,7 @@ from mammolens.errors import InputError, UnsupportedError, UsageError
 from mammolens.header import PIXELS_REFUSED, Header, Side, Spacing
 from mammolens.imaging.discovery import holds_no_images
 from mammolens.imaging.images import ArrayImage, Image, PictureImage
-from mammolens.imaging.limits import check_bytes
+from mammolens.imaging.limits import check_bytes, check_pixel_mm
 from mammolens.imaging.plausibility import check_not_thumbnail, checked
 from mammolens.imaging.signatures import SIGNATURE_BYTES, file_kind
 from mammolens.mammogram import Mammogram, Pixels
@@ -90,8 +89,7 @@ def _about(
     keep_tags: Iterable[str],
 ) -> Iterator[Header]:
     """Yield the header, and give it to any refusal, which so keeps its place in its study."""
-    if pixel_mm is not None and not (math.isfinite(pixel_mm) and pixel_mm > 0):
-        raise UsageError(f"the size of a pixel must be a positive number of mm, not {pixel_mm}.")
+    check_pixel_mm(pixel_mm)
     if side not in ("L", "R", None):
         raise UsageError(f"the side must be L or R, not {side!r}.")
     header = image.header(keep_tags)

@@ -8,12 +8,10 @@ from pydicom import Dataset
 from pydicom.datadict import dictionary_has_tag, dictionary_VR, tag_for_keyword
 
 from mammolens.errors import UsageError
-from mammolens.header import Header, Side, Spacing
+from mammolens.header import SIDES, Header, Side, Spacing
 from mammolens.imaging.dicom.elements import functional_group, number, numbers, term, values
 from mammolens.imaging.dicom.kinds import read_flags
 from mammolens.imaging.dicom.views import read_view
-
-_SIDES: dict[str, Side] = {"L": "L", "R": "R", "LEFT": "L", "RIGHT": "R"}
 
 
 def read_facts(dataset: Dataset, keep_tags: Iterable[str] = ()) -> Header:
@@ -60,7 +58,7 @@ def _text(dataset: Dataset, tag: int) -> str:
 def _side(dataset: Dataset) -> Side | None:
     frame = functional_group(dataset, "FrameAnatomySequence") or dataset
     stated = term(dataset, "ImageLaterality") or term(dataset, "Laterality")
-    return _SIDES.get(stated or term(frame, "FrameLaterality"))
+    return SIDES.get(stated or term(frame, "FrameLaterality"))
 
 
 def _spacing(dataset: Dataset) -> Spacing | None:
