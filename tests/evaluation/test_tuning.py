@@ -74,5 +74,5 @@ def test_masks_of_another_size_than_their_image_are_not_tuned_on(manifest, perfe
     def analyse(model, cases):
         return (perfect(c, width=900, height=900) if c.masses else perfect(c) for c in cases)
 
-    with pytest.raises(MammolensError, match=r"its true mask is .* is for 900 x 900"):
+    with pytest.raises(MammolensError, match=r"its true mask has .* has 900 x 900"):
         calibrate(None, select(manifest, "val"), analyse, tmp_path / "tuned")
