@@ -8,12 +8,12 @@ from functools import cache
 from pathlib import Path
 from typing import get_args
 
+from mammolens import header
 from mammolens.atomic import write_whole
 from mammolens.datasets.case import Case, Diagnosis, Finding, TrueMass
 from mammolens.datasets.cells import csv_text
 from mammolens.datasets.table import Row, read_table
 from mammolens.errors import MammolensError
-from mammolens.header import Side
 from mammolens.mass import Box
 
 SPLITS = {
@@ -23,7 +23,7 @@ SPLITS = {
 }
 """The names in lower case that a split may be given, and the one that a Case has."""
 
-SIDES: dict[str, Side] = {"l": "L", "left": "L", "r": "R", "right": "R"}
+SIDES = {word.lower(): side for word, side in header.SIDES.items()}
 DIAGNOSES: dict[str, Diagnosis | None] = {
     "benign": "benign",
     "malignant": "malignant",
