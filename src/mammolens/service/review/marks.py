@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Annotated, Literal
 
-from pydantic import Field, StringConstraints
+from pydantic import ConfigDict, Field, StringConstraints
 
 from mammolens.analysis.measurement import measured, outline_box
 from mammolens.datasets.case import Diagnosis
@@ -42,6 +42,9 @@ class ImageReview(Settings):
 
 class Review(Settings):
     """One reader's work on a case. A change names the `revision` that it was made from."""
+
+    # FastAPI warns about a request body whose validator is built late.
+    model_config = ConfigDict(defer_build=False)
 
     revision: int = Field(default=0, ge=0, lt=2**31)
     patient: Annotated[
