@@ -82,7 +82,7 @@ class RegionGrowingSettings(Settings):
     threshold: float = Field(default=0.1, gt=0, lt=1)
     bright_share: float = Field(default=0.08, gt=0, lt=1)
     tolerance: float = Field(default=0.1, gt=0, lt=1)
-    seeds: int = Field(default=5, ge=1, le=100)
+    seeds: int = Field(default=10, ge=1, le=100)
 
 
 class ClassifierSettings(Settings):

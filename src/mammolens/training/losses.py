@@ -27,18 +27,6 @@ def peak_loss(logits: Tensor, truth: Tensor) -> Tensor:
     return (functional.softplus(-true) * seen + functional.softplus(false)).mean()
 
 
-def class_weighted_dice(logits: Tensor, truth: Tensor, weights: tuple[float, float]) -> Tensor:
-    """Generalised Dice (Sudre et al.) of a batch, with weights for background and mass."""
-    mass = logits.sigmoid()
-    classes = zip(weights, (1 - mass, mass), (1 - truth, truth), strict=True)
-    sums = [
-        w * torch.stack([(found * true).sum(), (found + true).sum()]) for w, found, true in classes
-    ]
-    shared, total = sums[0] + sums[1]
-    dice: Tensor = 2 * shared / total
-    return dice
-
-
 def mean_dice(logits: Tensor, truth: Tensor) -> Tensor:
     """Dice at one half, averaged over the samples that have a mass; NaN if none has."""
     found, true = (logits > 0).flatten(1), (truth > 0.5).flatten(1)

@@ -195,7 +195,7 @@ class Training:
             # One pass without mirrors is quicker, and its extra slips are worth learning from.
             if isinstance(settings, HeatmapSettings):
                 settings = settings.model_copy(update={"mirrors": 1, "candidates": 8})
-            other = second and SecondDetectorSettings(mirrors=1)
+            other = SecondDetectorSettings(mirrors=1) if second else None
             detector = load_detector(self.folder / "model", settings, Runtime(), other)
             counted = self._counted("Collecting the detector's marks", examples, len(examples))
             write_whole(path, json.dumps(mine(detector, counted)))
