@@ -20,6 +20,11 @@ def test_result_comes_back_whole_beside_further_fields():
     assert from_line(line, "here") == result
 
 
+def test_mass_without_a_malignancy_is_unrated():
+    line = '{"source": "a", "status": "ok", "masses": [{"score": 0.9, "box": [1, 2, 3, 4]}]}'
+    assert from_line(line, "here").masses == (Mass(0.9, None, (1, 2, 3, 4)),)
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [

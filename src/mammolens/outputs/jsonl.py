@@ -32,9 +32,14 @@ def read_results(path: str | Path) -> Iterator[Result]:
                 yield from_line(line, f"{path}, line {number}")
 
 
+def _unrated(content: dict[str, Any]) -> dict[str, Any]:
+    """Another tool may leave out a malignancy that it does not rate."""
+    return {"malignancy": None, **content} if "box" in content else content
+
+
 def from_line(line: bytes | str, where: str) -> Result:
     try:
-        result = _RESULT.validate_python(json.loads(line))
+        result = _RESULT.validate_python(json.loads(line, object_hook=_unrated))
     except ValidationError as error:
         raise MammolensError(f"{where}: {faults(error)}") from None
     except ValueError as error:
