@@ -144,7 +144,8 @@ def networks() -> None:
     for name, calls in network_calls(sample).items():
         eager = eager_network(name), [torch.from_numpy(batch) for batch in calls[1]]
         with torch.inference_mode():
-            own, other = (median_s(partial(replay, each)) / len(sample) for each in (calls, eager))
+            times = medians_s(partial(replay, calls), partial(replay, eager))
+        own, other = np.divide(times, len(sample))
         print(f"{name}: {own * 1e3:.0f} ms an image, PyTorch {other * 1e3:.0f} ms")
         ours, theirs = ours + own, theirs + other
     print(f"together: {theirs / ours:.2f}x PyTorch")
