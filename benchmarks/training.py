@@ -124,8 +124,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--images", type=int, default=240)
-    parser.add_argument("--steps", type=int, default=8)
+    parser.add_argument("--images", type=int, default=160)
+    parser.add_argument("--steps", type=int, default=4)
     parser.add_argument("--recipe", default="mammolens", help="a recipe of the shipped kind")
     chosen = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)

@@ -150,7 +150,7 @@ def _with_dark_fat(tissue: Pixels, faint: Pixels) -> Pixels:
     hull = cv2.fillConvexPoly(np.zeros_like(tissue), convex_hull(tissue), (1,))
     count, parts = cv2.connectedComponents(tissue | (hull & faint))
     attached = np.bincount(parts[tissue > 0], minlength=count) > 0
-    return attached.astype(np.uint8).take(parts)
+    return np.asarray(attached.take(parts), np.uint8)
 
 
 def _disc(radius: float) -> Pixels:
