@@ -48,7 +48,6 @@ SHRUNK = {
     r"--minutes \d+": "--minutes 0.01",
     r"--folds \d+": "--folds 2",
     r" (/|~/)": " ",
-    r"--from-list - -o out": "--from-list - -o new",
 }
 # These start the tests themselves, or several machines' worth of processes.
 ONLY_PARSED = re.compile(r"^(make|ray|torchrun) ", re.MULTILINE)

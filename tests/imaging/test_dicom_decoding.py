@@ -84,6 +84,15 @@ def test_frame_cut_short_inside_a_whole_file_is_an_error(syntax, ending):
         assert assert_error(as_file(cut), "ends early").header.view == "CC"
 
 
+def test_copy_that_was_left_full_of_zeros_is_an_error_but_padding_is_not():
+    pixels = phantom().pixels.copy()
+    middle = len(pixels) // 2
+    pixels[middle + 1 :] = 0
+    assert read_mammogram(dicom(PixelData=pixels.tobytes())).height == len(pixels)
+    pixels[middle, 60:] = 0
+    assert_error(as_file(dicom(PixelData=pixels.tobytes())), "ends early")
+
+
 def test_whole_frame_that_ends_in_mid_grey_is_not_taken_for_a_cut_one():
     pixels = phantom().pixels.copy()
     pixels[-20:] = 2048

@@ -53,7 +53,6 @@ class Runtime:
             raise UsageError(f"unknown device '{self.device}'. Choose cpu or cuda.")
 
     def load(self, onnx: bytes) -> Network:
-        """Loading from bytes means that a model cannot name other files to read."""
         if self.device == "cuda":
             return _on_cuda(onnx)
         return _on_processor(_compile(onnx, self.threads, self.cached))
@@ -103,7 +102,10 @@ def _on_cuda(onnx: bytes) -> Network:
         session = onnxruntime.InferenceSession(onnx, providers=[provider])
         if provider in session.get_providers():
             return lambda images: list(session.run(None, {session.get_inputs()[0].name: images}))
-    raise UsageError("ONNX Runtime finds no CUDA device. Check the driver, or use --device cpu.")
+    raise UsageError(
+        "ONNX Runtime finds no CUDA device. Check the driver and the CUDA and cuDNN libraries, "
+        "or use --device cpu."
+    )
 
 
 def _openvino() -> Any:

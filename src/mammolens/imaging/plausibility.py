@@ -16,8 +16,8 @@ from mammolens.mammogram import Breast, Mammogram, Pixels
 _FEWEST_PIXELS = 256 * 256
 _FEWEST_GREYS = 12
 _SAMPLED_SIDE = 800
-# Real mammograms lie above 0.14 and below 4.1.
-_LEAST_FINE_DETAIL, _MOST_UNEVEN_DETAIL = 0.075, 5
+# Real mammograms lie above 0.14, below 4.1 and below 6.2.
+_LEAST_FINE_DETAIL, _MOST_UNEVEN_DETAIL, _MOST_UNEVEN_COARSE = 0.075, 5, 10
 _SMALLEST_BREAST_PX, _SMALL_BREAST_PX = 40, 100
 _UNUSUAL_VIEWS = {"spot compression", "magnification", "implant", "partial view", "cleavage"}
 
@@ -120,10 +120,11 @@ def _has_grain(levels: Pixels, core: Pixels) -> bool:
     blurs = [levels, *(cv2.GaussianBlur(levels, (0, 0), sigma) for sigma in (1, 2, 4))]
     # An implant, or tissue past the window's top, is smooth too.
     tissue = core & (blurs[1] <= max(0.9, blurs[1][core].min()))
-    (fine, _), (usual, strong), (_, coarse) = (
+    (fine, _), (usual, strong), (usual_coarse, coarse) = (
         percentiles(np.abs(sharper - softer)[tissue], 50, 90) for sharper, softer in pairwise(blurs)
     )
-    return fine > _LEAST_FINE_DETAIL * coarse and strong < _MOST_UNEVEN_DETAIL * usual
+    even = strong < _MOST_UNEVEN_DETAIL * usual and coarse < _MOST_UNEVEN_COARSE * usual_coarse
+    return even and fine > _LEAST_FINE_DETAIL * coarse
 
 
 def _air(pixels: Pixels) -> float:

@@ -39,6 +39,7 @@ TRANSFER_SYNTAXES = (
 )
 """Every transfer syntax that is read, the lossless ones first."""
 
+_ROWS_COMPARED = 4
 _MISMATCH = "the pixel data does not have the size that the header states. Export the file again."
 
 
@@ -67,11 +68,27 @@ def decode(dataset: Dataset) -> Pixels:
     with damage_as(CUT_SHORT):
         if _syntax(dataset) in _NATIVE:
             pixels = _unpack(dataset, dataset.PixelData, shape)
+            if _breaks_off(pixels.reshape(shape[0], -1)):
+                raise InputError(CUT_SHORT)
         else:
             pixels = _decompress(dataset, shape)
         if term(dataset, "PhotometricInterpretation") == "PALETTE COLOR":
             pixels = apply_color_lut(pixels.reshape(shape[:2]), dataset)
         return grey_plane(pixels.view(pixels.dtype.str.replace("i", "u")))
+
+
+def _breaks_off(rows: Pixels) -> bool:
+    """Whether zeros take over in the middle of a row, as in a file whose copying was cut short.
+
+    Padding starts with a whole row, and a slanting edge or the skin line recedes row by row.
+    """
+    last = next((index for index in reversed(range(len(rows))) if rows[index].any()), 0)
+    if not _ROWS_COMPARED <= last < len(rows) - 1:
+        return False
+    *above, end = (len(np.trim_zeros(row, "b")) for row in rows[last - _ROWS_COMPARED : last + 1])
+    tissue = rows[::16].max() // 8
+    missing = np.count_nonzero(rows[last - 1, end:] > tissue)
+    return bool(rows[last, end - 1] > tissue and missing > max(16, 4 * np.ptp(above)))
 
 
 def _decompress(dataset: Dataset, shape: tuple[int, int, int]) -> Pixels:
