@@ -1,5 +1,9 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
 import pytest
 
+from mammolens.analysis.candidate import Candidate, behind_the_best
 from mammolens.analysis.prediction import judge
 from mammolens.datasets.synthetic import draw_view
 from mammolens.errors import UsageError
@@ -47,3 +51,27 @@ def test_min_score_changes_the_list_and_nothing_else(analyser, mammogram):
     assert none.masses == ()
     assert (none.verdict, none.suspicion) == (every.verdict, every.suspicion)
     assert none.verdict != "no mass"
+
+
+@pytest.mark.parametrize(
+    ("scores", "expected"),
+    [
+        ([], []),
+        ([-1], [-1]),
+        ([20, 20, 20], [20, 20, 20]),
+        ([19.5, 20, 5, 1], [19, 20, 3, -1]),
+        ([0, -4], [0, -5]),
+    ],
+)
+def test_lesser_marks_fall_behind_by_a_bounded_amount(scores, expected):
+    candidates = [Candidate(score, None, (0, 0, 9, 9)) for score in scores]
+    assert [c.score for c in behind_the_best(candidates, 2)] == pytest.approx(expected)
+
+
+def test_cards_penalty_lowers_the_second_mark_alone(analyser, mammogram):
+    found = [Candidate(3, None, (50, 300, 90, 340)), Candidate(1, None, (50, 400, 90, 440))]
+    fixed = replace(analyser, detector=SimpleNamespace(find=lambda view: found), examiner=None)
+    cards = (analyser.card.model_copy(update={"lesser_mark_penalty": p}) for p in (0, 2))
+    plain, lowered = (replace(fixed, card=card).analyse(mammogram) for card in cards)
+    assert lowered[0] == plain[0]
+    assert lowered[1].score < plain[1].score

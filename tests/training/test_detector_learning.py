@@ -57,6 +57,6 @@ def test_last_round_of_the_rebuild_has_the_design_that_users_fine_tune():
     def design(recipe):
         stages = recipe.trained_stages.values()
         networks = [(stage.encoder, stage.last_blocks, stage.inference) for stage in stages]
-        return recipe.framing, recipe.marks_per_clear_image, networks
+        return recipe.framing, recipe.marks_per_clear_image, recipe.lesser_mark_penalty, networks
 
     assert design(rounds[-1]) == design(read_recipe("mammolens"))

@@ -6,6 +6,7 @@ import sys
 import time
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from safetensors.torch import load_file
 from tiny_recipe import TINY_RECIPE
@@ -128,6 +129,19 @@ def test_second_detector_starts_from_the_parents_examiner(finished, tmp_path):
     assert load_model(tmp_path).detector.second
     with pytest.raises(UsageError, match="has no examiner"):
         replace(finished, folder=tmp_path / "next", start_from=tmp_path).run()
+
+
+def test_fine_tuning_share_of_nothing_keeps_a_network_and_its_minutes(finished, tmp_path):
+    tables = finished.recipe.model_dump()
+    tables["detector"]["schedule"]["fine_tuning"] = 0
+    recipe = Recipe.model_validate(tables)
+    replace(
+        finished, recipe=recipe, folder=tmp_path, start_from=finished.folder, minutes=0.01
+    ).run()
+    parent, child = load_model(finished.folder), load_model(tmp_path)
+    image = np.random.default_rng(0).random((1, 1, 64, 64), np.float32)
+    assert np.allclose(parent.detector.network(image), child.detector.network(image), atol=1e-4)
+    assert read_position(tmp_path / "examiner.safetensors").seconds >= 0.6
 
 
 def test_fine_tuning_another_design_is_refused(finished, tmp_path):

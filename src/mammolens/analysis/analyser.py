@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from mammolens.analysis.candidate import Candidate, sigmoid, without_repeats
+from mammolens.analysis.candidate import Candidate, behind_the_best, sigmoid, without_repeats
 from mammolens.analysis.card import Calibration, ModelCard
 from mammolens.analysis.measurement import measured, outline_box, trace
 from mammolens.errors import UsageError
@@ -35,6 +35,7 @@ class Analyser:
         candidates = self.detector.find(view.pixels)
         if self.examiner:
             candidates = without_repeats(self.examiner.examine(view.pixels, c) for c in candidates)
+        candidates = behind_the_best(candidates, self.card.lesser_mark_penalty)
         masses = [self._on_source(candidate, view, mammogram) for candidate in candidates]
         return sorted(filter(None, masses), key=lambda mass: -mass.score)
 

@@ -1,8 +1,8 @@
 """A possible mass, still on the view's grid and not yet calibrated."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -54,6 +54,17 @@ def without_repeats(candidates: Iterable[Candidate]) -> list[Candidate]:
         if all(_shared(candidate.box, better.box) < 0.6 for better in kept):
             kept.append(candidate)
     return kept
+
+
+def behind_the_best(candidates: Sequence[Candidate], penalty: float) -> list[Candidate]:
+    """A lesser mark beside a plain mass is more often false than its own score says.
+
+    Each candidate falls twice as far behind the best, but by no more than `penalty` times the
+    best one's chance. The best keeps its score, so this never turns an image into "no mass".
+    """
+    best = max((candidate.score for candidate in candidates), default=0.0)
+    most = penalty * float(sigmoid(best))
+    return [replace(c, score=c.score - min(best - c.score, most)) for c in candidates]
 
 
 def _shared(a: Box, b: Box) -> float:

@@ -120,6 +120,7 @@ class ModelCard(Settings):
     detector: AnyDetector
     second_detector: SecondDetectorSettings | None = None
     examiner: AnyExaminer | None = None
+    lesser_mark_penalty: float = Field(default=0, ge=0)
     threshold: float = Field(default=0.5, ge=0, le=1)
     suspicious_from: float = Field(default=0.5, ge=0, le=1)
     score_calibration: Calibration = Calibration()

@@ -74,7 +74,8 @@ def model_version(folder: Path) -> str:
 
 
 def _version(folder: Path, card: ModelCard) -> str:
-    digest = hashlib.sha256(card.model_dump_json().encode())
+    # A setting that a later release adds must not change the version of a stored model.
+    digest = hashlib.sha256(card.model_dump_json(exclude_defaults=True).encode())
     for path in sorted(folder.glob("*.onnx")):
         with path.open("rb") as file:
             hashlib.file_digest(file, lambda: digest)

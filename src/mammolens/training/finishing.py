@@ -38,6 +38,7 @@ def uncalibrated_card(
             "detector": detector,
             "second_detector": recipe.second_detector and recipe.second_detector.inference,
             "examiner": recipe.examiner and recipe.examiner.inference,
+            "lesser_mark_penalty": recipe.lesser_mark_penalty,
             "data": data,
         }
     )

@@ -38,7 +38,8 @@ class Schedule(Settings):
     """AdamW with a warm-up and a cosine decay, and a running average of the weights.
 
     Under a time limit the stages divide the minutes in proportion to their `time_share`.
-    Fine-tuning takes the share `fine_tuning` of the steps and of the rate.
+    Fine-tuning takes the share `fine_tuning` of the steps and of the rate. A share of 0 keeps the
+    network as it is.
     """
 
     steps: int = Field(ge=1)
@@ -48,7 +49,7 @@ class Schedule(Settings):
     average_steps: int = Field(default=500, ge=1)
     validations: int = Field(default=10, ge=1)
     time_share: float = Field(default=1, gt=0)
-    fine_tuning: float = Field(default=0.15, gt=0, le=1)
+    fine_tuning: float = Field(default=0.15, ge=0, le=1)
 
     def for_fine_tuning(self) -> "Schedule":
         steps, rate = (
@@ -130,12 +131,14 @@ class Recipe(Settings):
     """A manifest with no `val` rows gives the share `hold_out` of its patients to validation.
 
     A `second_detector` draws its maps on the first one's grid, and the two are averaged.
+    For `lesser_mark_penalty`, a logit, see `behind_the_best`.
     """
 
     name: str
     framing: AnyFraming = BreastFraming()
     hold_out: float = Field(default=0.15, ge=0, lt=1)
     marks_per_clear_image: float = Field(default=0.4, gt=0)
+    lesser_mark_penalty: float = Field(default=0, ge=0)
     detector: _Detector
     second_detector: SecondDetectorStage | None = None
     examiner: _Examiner | None = None

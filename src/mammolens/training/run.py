@@ -156,7 +156,7 @@ class Training:
 
         schedule = stage.schedule.for_fine_tuning() if self.start_from else stage.schedule
         fitting = Fitting(task, schedule, checkpoint, machine, self.seed, self._seconds(stage))
-        kept = fitting.fit(network, watch)
+        kept = fitting.fit(network, watch) if self._learns(stage) else network
         if not machine.rank:
             self.watch(f"Exporting the {name}", 0, "")
             export_network(kept, *task.signature(), exported)
@@ -183,10 +183,13 @@ class Training:
             )
         keep(path, now)
 
+    def _learns(self, stage: TrainedStage) -> bool:
+        return not self.start_from or stage.schedule.for_fine_tuning().learning_rate > 0
+
     def _seconds(self, stage: TrainedStage) -> float | None:
-        stages = self.recipe.trained_stages.values()
-        share = stage.schedule.time_share / sum(each.schedule.time_share for each in stages)
-        return self.minutes and 60 * self.minutes * share
+        stages = filter(self._learns, self.recipe.trained_stages.values())
+        whole = sum(each.schedule.time_share for each in stages) or 1
+        return self.minutes and 60 * self.minutes * stage.schedule.time_share / whole
 
     def _marks(self, examples: list[Example]) -> Marks:
         path = self.folder / "marks.json"
