@@ -29,6 +29,7 @@ from mammolens.training.hardware import Hardware
 from mammolens.training.paper_stages import EpochSchedule
 from mammolens.training.plan import Plan, best_record, make_plan
 from mammolens.training.recipe import Schedule
+from mammolens.training.replay import Replay, Work
 from mammolens.training.task import Batch, Draw, Task
 
 _CHECKPOINT_SECONDS = 60
@@ -59,15 +60,15 @@ class Fitting:
         position = read_position(self.checkpoint)
         if position.step:
             load_checkpoint(self.checkpoint, network, kept, optimiser)
-        spread, batches = self.hardware.spread(network.train()), self._batches(position)
+        gradients, batches = self._gradients(network.train()), self._batches(position)
         recent: dict[str, list[Tensor]] = defaultdict(list)
         saved = position.seconds
         while position.progress < 1:
             started = time.monotonic()
             batch = next(batches)
             position.waiting_seconds += time.monotonic() - started
-            for name, value in self._step(spread, optimiser, batch, position).items():
-                recent[name].append(value.detach())
+            for name, value in self._step(network, gradients, optimiser, batch, position).items():
+                recent[name].append(value)
             position.step += 1
             position.seconds += time.monotonic() - started
             position.progress = self.hardware.agree(self._progress(position.step, position))
@@ -109,20 +110,37 @@ class Fitting:
                 if len(pending) > ahead:
                     yield pending.popleft().result()
 
+    def _gradients(self, network: nn.Module) -> Work:
+        """What measures a batch, and leaves the loss's gradients on the network."""
+        spread, machine = self.hardware.spread(network), self.hardware
+
+        def work(batch: dict[str, Tensor]) -> dict[str, Tensor]:
+            network.zero_grad()
+            with machine.autocast():
+                figures = self.task.measure(spread, batch)
+            figures["loss"].backward()  # type: ignore[no-untyped-call]
+            return {name: value.detach() for name, value in figures.items()}
+
+        # Epochs end in a smaller batch, and the papers' box detectors wait for the GPU.
+        steady = isinstance(self.schedule, Schedule) and machine.processes == 1
+        return Replay(work) if steady and machine.device.type == "cuda" else work
+
     def _step(
-        self, network: nn.Module, optimiser: torch.optim.Optimizer, batch: Batch, position: Position
+        self,
+        network: nn.Module,
+        gradients: Work,
+        optimiser: torch.optim.Optimizer,
+        batch: Batch,
+        position: Position,
     ) -> dict[str, Tensor]:
         for group in optimiser.param_groups:
             group["lr"] = self._plan.rate(position)
         torch.manual_seed(hash((self.seed, position.step, self.hardware.rank)) % 2**32)
-        with self.hardware.autocast():
-            figures = self.task.measure(network, self.hardware.load(batch))
+        figures = gradients(self.hardware.load(batch))
         if not figures["loss"].isfinite():
             raise MammolensError(
                 f"the loss is not finite at step {position.step}. Lower the learning rate."
             )
-        optimiser.zero_grad()
-        figures["loss"].backward()  # type: ignore[no-untyped-call]
         self._plan.clip(network)
         optimiser.step()
         return figures
@@ -157,6 +175,8 @@ class Fitting:
 
 def _blend(average: nn.Module, network: nn.Module, over_steps: float) -> None:
     span = max(1.0, over_steps / _AVERAGE_EVERY)
-    for old, new in zip(average.state_dict().values(), network.state_dict().values(), strict=True):
-        if old.is_floating_point():
-            old.lerp_(new, 1 / span)
+    old, new = (
+        [tensor for tensor in each.state_dict().values() if tensor.is_floating_point()]
+        for each in (average, network)
+    )
+    torch._foreach_lerp_(old, new, 1 / span)
