@@ -44,7 +44,8 @@ Calls = tuple[Callable, list]
 def predict(*inputs: object, **environment: str) -> Run:
     """Its `output` is the folder of results."""
     out, model = tempfile.mkdtemp(dir=SCRATCH), ("--model", A.model) if A.model else ()
-    return replace(run(*COMMAND, "predict", *inputs, "-o", out, *model, **environment), output=out)
+    command = *COMMAND, "predict", *inputs, "-o", out, *model, "--device", A.device
+    return replace(run(*command, **environment), output=out)
 
 
 def medians_s(*works: Callable[[], object]) -> list[float]:
@@ -90,9 +91,6 @@ def network_calls(paths: list[Path]) -> dict[str, Calls]:
         return lambda batch: calls[name][1].append(batch) or network(batch)
 
     detector = replace(model.detector, network=recording("detector", model.detector.network))
-    if detector.second:
-        second, blend = detector.second
-        detector = replace(detector, second=(recording("second_detector", second), blend))
     examiner = replace(model.examiner, network=recording("examiner", model.examiner.network))
     for path in paths:
         replace(model, detector=detector, examiner=examiner).analyse(read_mammogram(path))
@@ -124,18 +122,14 @@ def networks() -> None:
     import torch
 
     from mammolens.analysis.model_folder import find_model
-    from mammolens.networks.rating_unet import RatingUNet
-    from mammolens.networks.slim_unet import SlimUNet
+    from mammolens.training.examiner_task import examiner_network
     from mammolens.training.export import load_weights
-    from mammolens.training.heatmap_task import encoder_of
+    from mammolens.training.heatmap_task import detector_network
     from mammolens.training.recipe import read_recipe
 
     def eager_network(name: str) -> torch.nn.Module:
-        stage = read_recipe(A.recipe).trained_stages[name]
-        if name == "examiner":
-            network = RatingUNet(encoder_of(stage), False, sum(map(len, stage.traits.values())))
-        else:
-            network = SlimUNet(encoder_of(stage), False)
+        build = examiner_network if name == "examiner" else detector_network
+        network = build(read_recipe(A.recipe).trained_stages[name], pretrained=False)
         load_weights(network, find_model(A.model) / f"{name}.onnx")
         return network.eval()
 
@@ -247,6 +241,7 @@ if __name__ == "__main__":
     parser.add_argument("--manifest", type=Path, help="a data set to take the images from")
     parser.add_argument("--model", type=os.path.abspath, help="a model folder")
     parser.add_argument("--recipe", default="mammolens", help="the recipe that trained it")
+    parser.add_argument("--device", default="cpu", help="of the predict command")
     parser.add_argument("--images", type=int, default=100)
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--nnunet-python", help="an interpreter that has nnunetv2")

@@ -1,6 +1,6 @@
 """Time the trainer against a plain PyTorch loop, on more full-size DICOM than it holds in memory.
 
-    python benchmarks/training.py [--images N] [--steps N]
+    python benchmarks/training.py [--images N] [--steps N] [--device cuda]
 
 The images are synthetic and take 27 MB each under TMPDIR. The weights are random, which takes the
 same time, so nothing is downloaded.
@@ -85,22 +85,23 @@ def our_step_s(fitting: Fitting) -> tuple[float, float]:
     return seconds / (len(marks) - 1 - WARM_UP), waiting / seconds
 
 
-def plain_step_s(task: Task, steps: int) -> float:
+def plain_step_s(task: Task, steps: int, on: Hardware) -> float:
     """Eager float32 with AdamW, on the same batches, which are made beforehand and not timed."""
-    network = task.network(pretrained=False).train()
+    network = task.network(pretrained=False).to(on.device).train()
     optimiser = torch.optim.AdamW(network.parameters())
     times = []
     for batch in [task.batch(Draw(0, step)) for step in range(WARM_UP + steps)]:
         started = time.perf_counter()
-        tensors = {name: torch.from_numpy(array) for name, array in batch.items()}
         optimiser.zero_grad()
-        task.measure(network, tensors)["loss"].backward()
+        loss = task.measure(network, on.load(batch))["loss"]
+        loss.backward()
         optimiser.step()
+        loss.item()  # This waits for a GPU.
         times.append(time.perf_counter() - started)
     return float(np.mean(times[WARM_UP:]))
 
 
-def against_plain_loop(name: str, manifest: Path, out: Path, steps: int, cpu: Hardware) -> None:
+def against_plain_loop(name: str, manifest: Path, out: Path, steps: int, on: Hardware) -> None:
     recipe, cases = read_recipe(name), [("drawn", case) for case in read_manifest(manifest)]
     examples = list(prepare_examples(cases, recipe.framing, out / "cache"))
     schedule = Schedule(steps=WARM_UP + steps + 1, learning_rate=1e-3, validations=1)
@@ -109,14 +110,12 @@ def against_plain_loop(name: str, manifest: Path, out: Path, steps: int, cpu: Ha
             task = ExaminerTask(stage, examples, [], [[] for _ in examples])
         else:
             large = stage.model_copy(update={"patches": stage.patches[-1:]})
-            task = HeatmapTask(large, recipe.detector.inference.scale, examples, [])
-        ours, waiting = our_step_s(
-            Fitting(task, schedule, out / f"timed-{stage_name}", cpu, seed=0)
-        )
-        plain = plain_step_s(task, steps)
+            task = HeatmapTask(large, examples, [])
+        ours, waiting = our_step_s(Fitting(task, schedule, out / f"timed-{stage_name}", on, seed=0))
+        plain = plain_step_s(task, steps, on)
         print(
-            f"{stage_name}: {ours:.2f} s a step, {waiting:.1%} of it waiting for data; "
-            f"plain loop {plain:.2f} s; {plain / ours:.2f}x"
+            f"{stage_name}: {ours:.3f} s a step, {waiting:.1%} of it waiting for data; "
+            f"plain loop {plain:.3f} s; {plain / ours:.2f}x"
         )
 
 
@@ -127,10 +126,11 @@ if __name__ == "__main__":
     parser.add_argument("--images", type=int, default=160)
     parser.add_argument("--steps", type=int, default=4)
     parser.add_argument("--recipe", default="mammolens", help="a recipe of the shipped kind")
+    parser.add_argument("--device", default="cpu", help="of the timed steps")
     chosen = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
     print(machine())
-    with tempfile.TemporaryDirectory() as scratch, hardware("cpu") as cpu:
+    with tempfile.TemporaryDirectory() as scratch, hardware(chosen.device) as on:
         manifest, out = write_data_set(Path(scratch), chosen.images), Path(scratch, "run")
         from_the_cache(manifest, out)
-        against_plain_loop(chosen.recipe, manifest, out, chosen.steps, cpu)
+        against_plain_loop(chosen.recipe, manifest, out, chosen.steps, on)

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from mammolens.analysis.card import HeatmapSettings, SecondDetectorSettings
+from mammolens.analysis.card import HeatmapSettings
 from mammolens.analysis.heatmap import HeatmapDetector
 from mammolens.errors import InputError
 
@@ -34,17 +34,6 @@ def test_only_faint_candidates_are_limited_in_number():
     places = [(x, y) for x in (80, 200, 320) for y in (100, 300, 500)]
     assert len(detector.find(view_with([(x, y, 250) for x, y in places]))) == 9
     assert len(detector.find(view_with([(x, y, 80) for x, y in places]))) == 3
-
-
-@pytest.mark.parametrize("mirrors", [1, 2, 4])
-def test_second_detector_counts_by_its_share_on_the_same_grid(mirrors):
-    def blind(images):
-        return [np.zeros_like(brightness(images)[0]) - 4]
-
-    second = brightness, SecondDetectorSettings(mirrors=mirrors, share=0.75)
-    best = HeatmapDetector(blind, HeatmapSettings(), second).find(view_with([(100, 120, 255)]))[0]
-    assert best.box == pytest.approx((80, 100, 120, 140), abs=7)
-    assert best.score == pytest.approx(0.75 * 8 + 0.25 * -4, abs=0.05)
 
 
 def test_broken_network_is_an_error_and_not_an_empty_answer():

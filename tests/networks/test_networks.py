@@ -15,7 +15,7 @@ from mammolens.networks.fcn8s import FCN8s
 from mammolens.networks.rating_unet import RatingUNet
 from mammolens.networks.retinanet import RetinaNet
 from mammolens.networks.segnet import SegNet
-from mammolens.networks.slim_unet import Encoder, SlimUNet
+from mammolens.networks.slim_unet import SlimUNet
 from mammolens.networks.unet import UNet
 from mammolens.networks.unet_classifier import UNetClassifier
 from mammolens.networks.vanilla_unet import DropoutThenPool, VanillaUNet
@@ -116,14 +116,14 @@ class TestSlimUNet(NetworkSuite):
     steps, shapes = 15, ((1, 2, 16, 16),)
 
     def build(self):
-        return SlimUNet(Encoder("test_resnet"), pretrained=False)
+        return SlimUNet("test_resnet", pretrained=False)
 
 
 class TestRatingUNet(NetworkSuite):
     steps, shapes = 15, ((1, 1, 16, 16), (1, 3))
 
     def build(self):
-        return RatingUNet(Encoder("test_resnet"), pretrained=False, traits=1)
+        return RatingUNet("test_resnet", pretrained=False, traits=1)
 
     def loss(self, network):
         outline, ratings = network(self.images())

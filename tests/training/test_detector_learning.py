@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from mammolens.errors import UsageError
-from mammolens.networks.slim_unet import Encoder, SlimUNet
+from mammolens.networks.slim_unet import SlimUNet
 from mammolens.training.augmentation import overlaid
 from mammolens.training.losses import peak_loss
 from mammolens.training.recipe import read_recipe
@@ -34,21 +34,11 @@ def test_overlay_adds_detail_but_leaves_air_and_brightness():
     assert mixed[:, :80].mean() == pytest.approx(100, abs=1)
 
 
-def test_frozen_stages_keep_their_weights_and_statistics():
-    network = SlimUNet(Encoder("test_efficientnet", frozen_stages=2), pretrained=False).train()
-    before = {name: tensor.clone() for name, tensor in network.state_dict().items()}
-    network(torch.rand(2, 1, 64, 64)).sum().backward()
-    torch.optim.SGD(network.parameters(), 0.1).step()
-    changed = [name for name, now in network.state_dict().items() if not now.equal(before[name])]
-    stages = {name.split(".")[2] for name in changed if name.startswith("encoder.")}
-    assert stages == {"2", "3", "4"}
-
-
 def test_only_an_efficientnet_can_be_cut_short():
-    network = SlimUNet(Encoder("tf_efficientnetv2_b0", last_blocks=2), pretrained=False)
+    network = SlimUNet("tf_efficientnetv2_b0", pretrained=False, last_blocks=2)
     assert len(network.encoder.blocks[-1]) == 2
     with pytest.raises(UsageError, match="last_blocks"):
-        SlimUNet(Encoder("test_resnet", last_blocks=1), pretrained=False)
+        SlimUNet("test_resnet", pretrained=False, last_blocks=1)
 
 
 def test_last_round_of_the_rebuild_has_the_design_that_users_fine_tune():

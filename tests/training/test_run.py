@@ -113,22 +113,37 @@ def test_fine_tuning_for_a_moment_stays_near_its_parent(finished, tmp_path):
         load_file(f / "detector.safetensors")[name] for f in (finished.folder, tmp_path)
     )
     assert (parent - child).norm() < 0.2 * parent.norm()
-    assert len(read_card(tmp_path / "model").data) == 4
+    assert read_card(tmp_path / "model").data == read_card(finished.folder / "model").data
 
 
-def test_second_detector_starts_from_the_parents_examiner(finished, tmp_path):
-    second = finished.recipe.detector.model_dump(exclude={"kind", "inference"})
-    second |= {"overlaid": 1, "peak_loss": 0.2}
-    recipe = Recipe.model_validate(
-        finished.recipe.model_dump() | {"second_detector": second, "examiner": None}
+def test_student_follows_its_teacher_and_remembers_its_pictures(finished, recipe_file, tmp_path):
+    other = write_data_set(tmp_path / "other", patients=6, seed=5)
+    short = read_recipe(recipe_file, ["detector.schedule.steps=40", "examiner.schedule.steps=4"])
+    image = load_model(finished.folder).card.framing.frame(
+        read_mammogram(read_manifest(other)[0].image)
     )
-    replace(finished, recipe=recipe, folder=tmp_path, start_from=finished.folder).run()
-    parent = load_file(finished.folder / "examiner.safetensors")["average.unet.blocks.0.1.0.weight"]
-    child = load_file(tmp_path / "second_detector.safetensors")["average.blocks.0.1.0.weight"]
-    assert 0 < (parent - child).norm() < 0.5 * parent.norm()
-    assert load_model(tmp_path).detector.second
-    with pytest.raises(UsageError, match="has no examiner"):
-        replace(finished, folder=tmp_path / "next", start_from=tmp_path).run()
+    batch = image.pixels[None, None, :96, :64] / np.float32(255)
+    taught, apart = load_model(finished.folder).detector.network(batch)[0], {}
+    for name, teachers in {"alone": [], "student": [finished.folder]}.items():
+        Training(short, [other], tmp_path / name, teachers=teachers).run()
+        apart[name] = np.abs(load_model(tmp_path / name).detector.network(batch)[0] - taught).mean()
+    assert apart["student"] < 0.9 * apart["alone"]
+    known = read_card(tmp_path / "student" / "model").data
+    assert set(read_card(finished.folder / "model").data) < set(known)
+    with pytest.raises(UsageError, match="another teacher"):
+        Training(short, [other], tmp_path / "student").run()
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [("framing.size=96", "another framing"), ("examiner.inference.side=32", "'side': 32")],
+)
+def test_teacher_that_sees_otherwise_is_refused(finished, recipe_file, tmp_path, change, cause):
+    recipe = read_recipe(recipe_file, [change])
+    with pytest.raises(UsageError, match=cause):
+        replace(finished, recipe=recipe, folder=tmp_path, teachers=[finished.folder]).run()
+    with pytest.raises(UsageError, match="finished run"):
+        replace(finished, folder=tmp_path, teachers=[finished.folder / "model"]).run()
 
 
 def test_fine_tuning_share_of_nothing_keeps_a_network_and_its_minutes(finished, tmp_path):

@@ -33,13 +33,6 @@ class HeatmapSettings(Settings):
     candidates: int = Field(default=4, ge=1)
 
 
-class SecondDetectorSettings(Settings):
-    """Another network's maps on the first detector's grid, and how much they count."""
-
-    mirrors: Mirrors = 2
-    share: float = Field(default=0.5, ge=0, le=1)
-
-
 class ExaminerSettings(Settings):
     """A second look at each candidate, on a square crop resampled to `side` pixels.
 
@@ -118,7 +111,6 @@ class ModelCard(Settings):
     name: str
     framing: AnyFraming
     detector: AnyDetector
-    second_detector: SecondDetectorSettings | None = None
     examiner: AnyExaminer | None = None
     lesser_mark_penalty: float = Field(default=0, ge=0)
     threshold: float = Field(default=0.5, ge=0, le=1)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from mammolens.analysis.candidate import Candidate, Region, sigmoid
-from mammolens.analysis.card import HeatmapSettings, SecondDetectorSettings
+from mammolens.analysis.card import HeatmapSettings
 from mammolens.analysis.mirroring import run_mirrored
 from mammolens.analysis.runtime import Network
 from mammolens.imaging.geometry import Affine, centred_on, mask_box
@@ -25,12 +25,11 @@ _MOST = 40
 class HeatmapDetector:
     network: Network
     settings: HeatmapSettings
-    second: tuple[Network, SecondDetectorSettings] | None = None
 
     def find(self, view: Pixels) -> list[Candidate]:
         """Every clear peak, and the best faint ones up to `settings.candidates` in all."""
         to_input, shape = whole_view(view.shape, self.settings.scale)
-        maps = self._maps(to_input.warp(view, shape))
+        (maps,) = run_mirrored(self.network, to_input.warp(view, shape), self.settings.mirrors)
         to_cells = to_input.then(Affine.scale(1 / STRIDE, 1 / STRIDE))
         on_view = to_cells.warp(np.full(view.shape, 255, np.uint8), maps.shape[1:]) > 127
         logits = cv2.GaussianBlur(maps[0], (0, 0), 0.7)
@@ -53,15 +52,6 @@ class HeatmapDetector:
                 )
             )
         return candidates
-
-    def _maps(self, image: Pixels) -> Pixels:
-        (maps,) = run_mirrored(self.network, image, self.settings.mirrors)
-        if self.second:
-            network, blend = self.second
-            # It takes the side that the first one leaves out, so the two see four mirrors.
-            (other,) = run_mirrored(network, image[:, ::-1], blend.mirrors)
-            maps += blend.share * (other[..., ::-1] - maps)
-        return maps
 
 
 def whole_view(shape: tuple[int, ...], scale: float) -> tuple[Affine, tuple[int, int]]:

@@ -18,7 +18,6 @@ from mammolens.analysis.card import (
     ClassifierSettings,
     ModelCard,
     RegionGrowingSettings,
-    SecondDetectorSettings,
     SegmentationSettings,
 )
 from mammolens.analysis.classifier import Classifier
@@ -92,32 +91,26 @@ def load_model(
 
 def assemble(folder: Path, card: ModelCard, runtime: Runtime) -> Analyser:
     """The folder's networks, run as the card says."""
-    stages = {"examiner": card.examiner, "second_detector": card.second_detector}
+    stages = {"detector": card.detector, "examiner": card.examiner}
     with ThreadPoolExecutor(1) as pool:
         version = pool.submit(_version, folder, card)
-        networks = _load_networks(folder, stages | {"detector": card.detector}, runtime)
-    detector = _detector(networks, card.detector, card.second_detector)
+        networks = _load_networks(folder, stages, runtime)
+    detector = _detector(networks, card.detector)
     return Analyser(card, version.result(), detector, _examiner(networks, card.examiner))
 
 
-def load_detector(
-    folder: Path, settings: AnyDetector, runtime: Runtime, second: SecondDetectorSettings | None
-) -> Detector:
-    networks = _load_networks(folder, {"detector": settings, "second_detector": second}, runtime)
-    return _detector(networks, settings, second)
+def load_detector(folder: Path, settings: AnyDetector, runtime: Runtime) -> Detector:
+    return _detector(_load_networks(folder, {"detector": settings}, runtime), settings)
 
 
-def _detector(
-    networks: Mapping[str, Network], settings: AnyDetector, second: SecondDetectorSettings | None
-) -> Detector:
+def _detector(networks: Mapping[str, Network], settings: AnyDetector) -> Detector:
     if isinstance(settings, RegionGrowingSettings):
         return RegionGrower(settings)
     if isinstance(settings, SegmentationSettings):
         return Segmenter(networks["detector"], settings)
     if isinstance(settings, BoxSettings):
         return BoxDetector(networks["detector"], settings)
-    other = (networks["second_detector"], second) if second else None
-    return HeatmapDetector(networks["detector"], settings, other)
+    return HeatmapDetector(networks["detector"], settings)
 
 
 def _examiner(networks: Mapping[str, Network], settings: AnyExaminer | None) -> SecondLook | None:

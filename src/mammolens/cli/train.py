@@ -1,6 +1,7 @@
 """mammolens train"""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -33,6 +34,10 @@ def command(
     start_from: Annotated[
         str | None, typer.Option("--from", help="Fine-tune this model: a folder, or 'shipped'.")
     ] = None,
+    teachers: Annotated[
+        list[Path] | None,
+        typer.Option("--teacher", help="Learn from this finished run too; may be repeated."),
+    ] = None,
     device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
     changes: Changes = None,
 ) -> None:
@@ -43,9 +48,12 @@ def command(
     chosen = read_recipe(recipe, changes or ())
     from mammolens.training.run import Training
 
+    training = Training(
+        chosen, data, out, minutes, seed, start_from, device, teachers=teachers or ()
+    )
     if int(os.environ.get("RANK", 0)):
-        Training(chosen, data, out, minutes, seed, start_from, device).run()
+        training.run()
         return
     with progress() as watch:
-        model = Training(chosen, data, out, minutes, seed, start_from, device, watch).run()
+        model = replace(training, watch=watch).run()
     say(f"The model is in {model}. Use it with: mammolens predict --model {out} ...")

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from mammolens.networks.slim_unet import Encoder, SlimUNet
+from mammolens.networks.slim_unet import SlimUNet
 
 
 class RatingUNet(nn.Module):
@@ -12,9 +12,11 @@ class RatingUNet(nn.Module):
     The ratings are mass, malignant, and then the traits that only help the training.
     """
 
-    def __init__(self, encoder: Encoder, pretrained: bool, traits: int = 0) -> None:
+    def __init__(
+        self, encoder: str, pretrained: bool, last_blocks: int = 0, traits: int = 0
+    ) -> None:
         super().__init__()
-        self.unet = SlimUNet(encoder, pretrained, drop_path=0.2)
+        self.unet = SlimUNet(encoder, pretrained, last_blocks, drop_path=0.2)
         self.rate = nn.Sequential(
             nn.Dropout(0.2), nn.Linear(2 * self.unet.deep_width + self.unet.fine_width, 2 + traits)
         )

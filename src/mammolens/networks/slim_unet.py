@@ -1,8 +1,5 @@
 """A pretrained timm encoder under a thin U-Net decoder that stops at stride 4."""
 
-from dataclasses import dataclass
-from typing import Self
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -13,39 +10,25 @@ from mammolens.networks.encoders import create_encoder
 _WIDTHS = (96, 64, 32)
 
 
-@dataclass(frozen=True, slots=True)
-class Encoder:
-    """A timm name. An EfficientNet can be cut to `last_blocks` in its last stage, which holds most
-    of its weights, and can keep its first `frozen_stages`, which take most of the time, unchanged.
-    """
-
-    name: str
-    last_blocks: int = 0
-    frozen_stages: int = 0
-
-
 class SlimUNet(nn.Module):
     """Images (n, 1, rows, columns) in 0..1 -> logits of mass and of malignancy, at stride 4.
 
-    Rows and columns are multiples of 32.
+    Rows and columns are multiples of 32. An EfficientNet can be cut to `last_blocks` in its last
+    stage, which holds most of its weights.
     """
 
-    def __init__(self, encoder: Encoder, pretrained: bool, drop_path: float = 0.1) -> None:
+    def __init__(
+        self, encoder: str, pretrained: bool, last_blocks: int = 0, drop_path: float = 0.1
+    ) -> None:
         super().__init__()
         # TensorFlow's padding depends on the image's size, which costs a copy at every stride.
-        padding = {"pad_type": ""} if encoder.name.startswith("tf_") else {}
+        padding = {"pad_type": ""} if encoder.startswith("tf_") else {}
         options = {"out_indices": (-4, -3, -2, -1), "drop_path_rate": drop_path, **padding}
-        self.encoder = create_encoder(encoder.name, pretrained, **options)
-        if (encoder.last_blocks or encoder.frozen_stages) and "efficientnet" not in encoder.name:
-            raise UsageError(f"{encoder.name}: set last_blocks and frozen_stages to 0 for it.")
-        if encoder.last_blocks:
-            del self.encoder.blocks[-1][encoder.last_blocks :]
-        self._frozen: list[nn.Module] = []
-        if encoder.frozen_stages:
-            stages = self.encoder.blocks[: encoder.frozen_stages]
-            self._frozen = [self.encoder.conv_stem, self.encoder.bn1, *stages]
-        for part in self._frozen:
-            part.requires_grad_(False)
+        self.encoder = create_encoder(encoder, pretrained, **options)
+        if last_blocks:
+            if "efficientnet" not in encoder:
+                raise UsageError(f"{encoder} cannot be cut short. Set last_blocks to 0 for it.")
+            del self.encoder.blocks[-1][last_blocks:]
         *skips, self.deep_width = self.encoder.feature_info.channels()
         self.narrow = _convolution(self.deep_width, 128, 1)
         self.blocks = nn.ModuleList(
@@ -55,12 +38,6 @@ class SlimUNet(nn.Module):
         self.fine_width = _WIDTHS[-1]
         self.head = nn.Conv2d(self.fine_width, 2, 3, padding=1)
         self.head.bias = nn.Parameter(torch.tensor([-3.0, 0.0]))
-
-    def train(self, mode: bool = True) -> Self:
-        super().train(mode)
-        for part in self._frozen:
-            part.eval()
-        return self
 
     def features(self, images: Tensor) -> tuple[Tensor, Tensor]:
         """The decoder's last features, and the encoder's."""

@@ -17,8 +17,8 @@ from mammolens.mammogram import Pixels
 from mammolens.mass import Box, box_iou
 from mammolens.networks.rating_unet import RatingUNet
 from mammolens.training.augmentation import random_greys, random_pose
+from mammolens.training.distillation import consensus, departure, suspected
 from mammolens.training.examples import Example
-from mammolens.training.heatmap_task import encoder_of
 from mammolens.training.losses import cross_entropy, mean_dice, soft_dice
 from mammolens.training.mining import Marks
 from mammolens.training.recipe import ExaminerStage
@@ -41,10 +41,15 @@ class _Spot:
 
 class ExaminerTask:
     def __init__(
-        self, stage: ExaminerStage, train: Sequence[Example], val: Sequence[Example], marks: Marks
+        self,
+        stage: ExaminerStage,
+        train: Sequence[Example],
+        val: Sequence[Example],
+        marks: Marks,
+        teachers: Sequence[nn.Module] = (),
     ) -> None:
         """`marks` covers the training examples and then the validation ones."""
-        self._stage, self._train = stage, train
+        self._stage, self._train, self._teachers = stage, train, teachers
         self._traits = [(name, term) for name, terms in stage.traits.items() for term in terms]
         spots = list(_spots(train, marks[: len(train)]))
         self._masses = [spot for spot in spots if spot.mass is not None]
@@ -54,7 +59,7 @@ class ExaminerTask:
         self._val = [spot for spot in _spots(val, marks[len(train) :]) if spot.probability > 0.05]
 
     def network(self, pretrained: bool) -> nn.Module:
-        return RatingUNet(encoder_of(self._stage), pretrained, len(self._traits))
+        return examiner_network(self._stage, pretrained)
 
     def signature(self) -> Signature:
         side = self._stage.inference.side
@@ -76,9 +81,9 @@ class ExaminerTask:
             yield stack([self._plain(spot) for spot in self._val[start : start + size]])
 
     def measure(self, network: nn.Module, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        outline, ratings = (output.float() for output in network(batch["image"]))
+        coarse, ratings = (output.float() for output in network(batch["image"]))
         truth, outlined = batch["outline"], batch["outlined"]
-        outline = functional.interpolate(outline, truth.shape[1:], mode="bilinear")[:, 0]
+        outline = functional.interpolate(coarse, truth.shape[1:], mode="bilinear")[:, 0]
         weight = outlined[:, None, None].expand_as(truth)
         overlap = soft_dice(outline, truth, (weight > 0).float(), over=(1, 2))
         mass, malignancy, traits = (
@@ -91,6 +96,15 @@ class ExaminerTask:
             + mass
             + 0.5 * (malignancy + traits)
         )
+        if self._teachers and network.training:
+            drawn, rated = consensus(self._teachers, batch["image"])
+            is_mass = rated[:, :1].sigmoid()
+            loss = (
+                loss
+                + 0.5
+                * departure(coarse, drawn, suspected(coarse, drawn) * is_mass[..., None, None])
+                + 2 * departure(ratings[:, :2], rated[:, :2], 0.25 + is_mass)
+            )
         return {
             "loss": loss,
             "dice": mean_dice(outline, truth),
@@ -145,6 +159,11 @@ class ExaminerTask:
             "ratings": ratings,
             "known": known,
         }
+
+
+def examiner_network(stage: ExaminerStage, pretrained: bool) -> nn.Module:
+    traits = sum(map(len, stage.traits.values()))
+    return RatingUNet(stage.encoder, pretrained, stage.last_blocks, traits)
 
 
 def _spots(examples: Sequence[Example], marks: Marks) -> Iterator[_Spot]:

@@ -48,10 +48,10 @@ def export_network(
     write_whole(path, model.SerializeToString())
 
 
-def load_weights(network: nn.Module, path: Path, part: str = "") -> None:
-    """Put an exported network's weights, or those of a part of it, into a PyTorch network."""
+def load_weights(network: nn.Module, path: Path) -> None:
+    """Put an exported network's weights into a PyTorch network."""
     graph = onnx.load(path, load_external_data=False).graph
-    stored = {t.name.removeprefix(part): numpy_helper.to_array(t) for t in graph.initializer}
+    stored = {t.name: numpy_helper.to_array(t) for t in graph.initializer}
     for name, tensor in network.state_dict().items():
         if name + _STEPS in stored:
             stored[name] = stored[name + _STEPS] * stored[name + _SCALES]

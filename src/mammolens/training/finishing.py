@@ -15,13 +15,18 @@ from mammolens.training.recipe import Recipe
 
 
 def uncalibrated_card(
-    recipe: Recipe, division: Division, fingerprints: Mapping[Path, str], parent: ModelCard | None
+    recipe: Recipe,
+    division: Division,
+    fingerprints: Mapping[Path, str],
+    parent: ModelCard | None,
+    teachers: Sequence[ModelCard] = (),
 ) -> ModelCard:
     """A fine-tuned model starts from its parent's calibration, and remembers its data too.
 
-    The papers' methods have their own thresholds, and no calibration.
+    So does a student with its teachers' data. The papers' methods have their own thresholds, and
+    no calibration.
     """
-    data = list(parent.data) if parent else []
+    data = [known for card in (parent, *teachers) if card for known in card.data]
     for role in ("train", "val") if recipe.trained_stages else ():
         for name, named in groupby(division.used_for(role), key=lambda pair: pair[0]):
             cases = [case for _, case in named]
@@ -36,10 +41,9 @@ def uncalibrated_card(
             "name": recipe.name,
             "framing": recipe.framing,
             "detector": detector,
-            "second_detector": recipe.second_detector and recipe.second_detector.inference,
             "examiner": recipe.examiner and recipe.examiner.inference,
             "lesser_mark_penalty": recipe.lesser_mark_penalty,
-            "data": data,
+            "data": list(dict.fromkeys(data)),
         }
     )
 

@@ -13,11 +13,12 @@ from mammolens.analysis.heatmap import STRIDE, whole_view
 from mammolens.imaging.geometry import Affine, centre, centred_on
 from mammolens.mammogram import Pixels
 from mammolens.mass import Box
-from mammolens.networks.slim_unet import Encoder, SlimUNet
+from mammolens.networks.slim_unet import SlimUNet
 from mammolens.training.augmentation import overlaid, random_greys, random_pose
+from mammolens.training.distillation import consensus, departure, suspected
 from mammolens.training.examples import Example
 from mammolens.training.losses import cross_entropy, mean_dice, peak_loss, soft_dice
-from mammolens.training.recipe import PatchStage, Stage
+from mammolens.training.recipe import HeatmapStage
 from mammolens.training.task import Batch, Draw, Signature, stack
 
 _TYPICAL_CELLS = 100
@@ -25,14 +26,19 @@ _TYPICAL_CELLS = 100
 
 class HeatmapTask:
     def __init__(
-        self, stage: PatchStage, scale: float, train: Sequence[Example], val: Sequence[Example]
+        self,
+        stage: HeatmapStage,
+        train: Sequence[Example],
+        val: Sequence[Example],
+        teachers: Sequence[nn.Module] = (),
     ) -> None:
-        self._stage, self._scale, self._train, self._val = stage, scale, train, val
+        self._stage, self._train, self._val, self._teachers = stage, train, val, teachers
+        self._scale = stage.inference.scale
         self._masses = [(example, box) for example in train for box in example.boxes]
         self._healthy = [example for example in train if not example.boxes]
 
     def network(self, pretrained: bool) -> nn.Module:
-        return SlimUNet(encoder_of(self._stage), pretrained)
+        return detector_network(self._stage, pretrained)
 
     def signature(self) -> Signature:
         rows, columns = (32 * Dim(name, min=2, max=1024) for name in ("rows", "columns"))
@@ -62,6 +68,13 @@ class HeatmapTask:
             + 0.3 * cross_entropy(malignancy, batch["malignant"], batch["rated"] * weight)
             + self._stage.peak_loss * peak_loss(mass, truth)
         )
+        if self._teachers and network.training:
+            taught, rated = consensus(self._teachers, batch["image"])[0].unbind(1)
+            loss = (
+                loss
+                + departure(mass, taught, weight * suspected(mass, taught))
+                + 0.5 * departure(malignancy, rated, weight * taught.sigmoid())
+            )
         return {"loss": loss, "dice": mean_dice(mass, truth)}
 
     def _sample(self, random: Generator, shape: tuple[int, int]) -> Batch:
@@ -93,8 +106,8 @@ class HeatmapTask:
         return centred_on((x, y), pose, shape)
 
 
-def encoder_of(stage: Stage) -> Encoder:
-    return Encoder(stage.encoder, stage.last_blocks, stage.frozen_stages)
+def detector_network(stage: HeatmapStage, pretrained: bool) -> nn.Module:
+    return SlimUNet(stage.encoder, pretrained, stage.last_blocks)
 
 
 def _labelled(image: Pixels, example: Example, transform: Affine) -> Batch:

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from mammolens.analysis.card import ExaminerSettings, HeatmapSettings, SecondDetectorSettings
+from mammolens.analysis.card import ExaminerSettings, HeatmapSettings
 from mammolens.errors import UsageError
 from mammolens.imaging.framing import AnyFraming, BreastFraming
 from mammolens.kinds import default_kind
@@ -69,36 +69,28 @@ class Patches(Settings):
 
 
 class Stage(Settings):
-    """What the stages of the shipped model share. See `Encoder` for the first three settings."""
+    """What the stages of the shipped model share. `encoder` is a name in timm."""
 
     encoder: str
     last_blocks: int = Field(default=0, ge=0)
-    frozen_stages: int = Field(default=0, ge=0)
     pretrained: bool = True
     augmentation: Augmentation = Augmentation()
     schedule: Schedule
 
 
-class PatchStage(Stage):
+class HeatmapStage(Stage):
     """A detector that learns from patches, of which the share `on_mass` are placed over a mass.
 
     The share `overlaid` of them get the detail of a healthy breast laid over them. `peak_loss`
     weighs a loss on the highest point on a mass and the highest off it, which become the scores.
     """
 
+    kind: Literal["heatmap"] = "heatmap"
+    inference: HeatmapSettings = HeatmapSettings()
     patches: tuple[Patches, ...] = Field(min_length=1)
     on_mass: float = Field(default=0.55, ge=0, le=1)
     overlaid: float = Field(default=0, ge=0, le=1)
     peak_loss: float = Field(default=0, ge=0)
-
-
-class HeatmapStage(PatchStage):
-    kind: Literal["heatmap"] = "heatmap"
-    inference: HeatmapSettings = HeatmapSettings()
-
-
-class SecondDetectorStage(PatchStage):
-    inference: SecondDetectorSettings = SecondDetectorSettings()
 
 
 class ExaminerStage(Stage):
@@ -115,7 +107,7 @@ class ExaminerStage(Stage):
     loose_outlines: tuple[str, ...] = ()
 
 
-TrainedStage = PatchStage | SegmentationStage | BoxStage | ExaminerStage | ClassifierStage
+TrainedStage = HeatmapStage | SegmentationStage | BoxStage | ExaminerStage | ClassifierStage
 
 _Detector = Annotated[
     HeatmapStage | SegmentationStage | BoxStage | RegionGrowingStage,
@@ -130,7 +122,6 @@ _Examiner = Annotated[
 class Recipe(Settings):
     """A manifest with no `val` rows gives the share `hold_out` of its patients to validation.
 
-    A `second_detector` draws its maps on the first one's grid, and the two are averaged.
     For `lesser_mark_penalty`, a logit, see `behind_the_best`.
     """
 
@@ -140,7 +131,6 @@ class Recipe(Settings):
     marks_per_clear_image: float = Field(default=0.4, gt=0)
     lesser_mark_penalty: float = Field(default=0, ge=0)
     detector: _Detector
-    second_detector: SecondDetectorStage | None = None
     examiner: _Examiner | None = None
 
     @property
@@ -153,8 +143,6 @@ class Recipe(Settings):
             raise ValueError("this detector needs a square view: framing.kind enhanced or whole")
         if isinstance(self.examiner, ExaminerStage) and self.detector.kind != "heatmap":
             raise ValueError("an examiner of the kind outline can only follow a heatmap detector")
-        if self.second_detector and self.detector.kind != "heatmap":
-            raise ValueError("a second detector can only join a heatmap detector")
         return self
 
 

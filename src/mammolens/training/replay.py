@@ -17,7 +17,7 @@ class Replay:
     """
 
     def __init__(self, work: Work) -> None:
-        self._work, self._stream = work, torch.cuda.Stream()
+        self._work, self._stream = work, torch.cuda.Stream()  # type: ignore[no-untyped-call]
         self._graph: torch.cuda.CUDAGraph | None = None
         self._inputs: dict[str, Tensor] = {}
         self._outputs: dict[str, Tensor] = {}

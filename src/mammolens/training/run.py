@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import torch
 from pydantic import TypeAdapter
 from torch import nn
 
-from mammolens.analysis.card import HeatmapSettings, SecondDetectorSettings
+from mammolens.analysis.card import HeatmapSettings
 from mammolens.analysis.model_folder import CARD, find_model, load_detector, read_card
 from mammolens.analysis.runtime import Runtime
 from mammolens.atomic import write_whole
@@ -34,9 +34,10 @@ from mammolens.training.heatmap_task import HeatmapTask
 from mammolens.training.mining import Marks, mine
 from mammolens.training.paper_stages import BoxStage, ClassifierStage, SegmentationStage
 from mammolens.training.recipe import ExaminerStage, Recipe, TrainedStage
-from mammolens.training.run_folder import changes, keep, occupied
+from mammolens.training.run_folder import RECIPE, changes, keep, occupied
 from mammolens.training.segmentation_task import SegmentationTask
 from mammolens.training.task import Task
+from mammolens.training.teachers import Teacher, read_teacher
 
 Item = TypeVar("Item")
 
@@ -46,7 +47,6 @@ Watcher = Callable[[str, float, str], None]
 _PREDICTION_ONLY = {
     "mirrors",
     "candidates",
-    "share",
     "score_share",
     "malignancy_share",
     "outline_share",
@@ -59,6 +59,7 @@ _PREDICTION_ONLY = {
 class Training:
     """`start_from` is a model to fine-tune, or "shipped". `minutes` replaces the recipe's steps.
 
+    `teachers` are finished runs, whose mean opinion is learnt beside the labels.
     `leaking` lets copies of one picture lie in several splits, for the published protocol alone.
     """
 
@@ -71,10 +72,12 @@ class Training:
     device: str = "auto"
     watch: Watcher = lambda work, done, figures: None
     leaking: bool = False
+    teachers: Sequence[Path] = ()
 
     def run(self) -> Path:
         """Train, or go on where an earlier call stopped. Returns the model folder."""
         parent = read_card(find_model(self.start_from)) if self.start_from else None
+        teachers = [read_teacher(run, self.recipe) for run in self.teachers]
         division = divide(self.manifests, self.recipe.hold_out)
         with (
             hardware(self.device) as machine,
@@ -91,14 +94,16 @@ class Training:
                 require_diagnoses(train)
             for name, stage in stages.items():
                 with machine.first_alone():
-                    task = self._task(stage, train, val)
-                self._train(name, stage, task, train + val, machine)
-            model, record = self.folder / "model", self.folder / "recipe.json"
+                    task = self._task(stage, train, val, [t.network(name) for t in teachers])
+                self._claim(name, stage, train + val, teachers)
+                self._train(name, stage, task, machine)
+            model, record = self.folder / "model", self.folder / RECIPE
             recipe = self.recipe.model_dump(mode="json")
             if not machine.rank and (changes(record, recipe) or not (model / CARD).exists()):
                 cases = [example.case for example in val]
                 images = self._counted("Calibrating", (case.image for case in cases), len(cases))
-                card = uncalibrated_card(self.recipe, division, fingerprints, parent)
+                taught = [teacher.card for teacher in teachers]
+                card = uncalibrated_card(self.recipe, division, fingerprints, parent, taught)
                 finish(model, card, self.recipe, cases, images)
                 keep(record, recipe)
         return model
@@ -118,26 +123,28 @@ class Training:
         framed = prepare_examples(cases, self.recipe.framing, self.folder / "cache")
         return list(self._counted(f"Framing {split} images", framed, len(cases)))
 
-    def _task(self, stage: TrainedStage, train: list[Example], val: list[Example]) -> Task:
+    def _task(
+        self,
+        stage: TrainedStage,
+        train: list[Example],
+        val: list[Example],
+        teachers: list[nn.Module],
+    ) -> Task:
         match stage:
             case SegmentationStage():
                 return SegmentationTask(stage, self.recipe.framing.size, train, val)
             case BoxStage():
                 return BoxTask(stage, self.recipe.framing.size, train, val)
             case ExaminerStage():
-                return ExaminerTask(stage, train, val, self._marks(train + val))
+                return ExaminerTask(stage, train, val, self._marks(train + val), teachers)
             case ClassifierStage():
                 return ClassifierTask(stage, train, val, self._marks(train + val))
-        first = cast(HeatmapSettings, self.recipe.detector.inference)
-        return HeatmapTask(stage, first.scale, train, val)
+        return HeatmapTask(stage, train, val, teachers)
 
-    def _train(
-        self, name: str, stage: TrainedStage, task: Task, examples: list[Example], machine: Hardware
-    ) -> None:
+    def _train(self, name: str, stage: TrainedStage, task: Task, machine: Hardware) -> None:
         checkpoint = self.folder / f"{name}.safetensors"
         exported = self.folder / "model" / f"{name}.onnx"
         resumed = read_position(checkpoint).step > 0
-        self._claim(name, stage, examples, resumed)
         if resumed and exported.exists():
             return
         torch.manual_seed(self.seed)
@@ -163,7 +170,7 @@ class Training:
             self.watch(f"Exporting the {name}", 1, "")
 
     def _claim(
-        self, name: str, stage: TrainedStage, examples: list[Example], resumed: bool
+        self, name: str, stage: TrainedStage, examples: list[Example], teachers: list[Teacher]
     ) -> None:
         """Record what a checkpoint is trained with, and refuse to go on with anything else."""
         rows = [(e.file.name, e.case.split, [m.diagnosis for m in e.case.masses]) for e in examples]
@@ -174,8 +181,10 @@ class Training:
             "data or framing": hashlib.sha256(repr(rows).encode()).hexdigest(),
             "seed": self.seed,
             "starting model": self.start_from and str(self.start_from),
+            "teacher": [teacher.version for teacher in teachers] or None,
         }
         path = self.folder / f"{name}.json"
+        resumed = read_position(self.folder / f"{name}.safetensors").step > 0
         if resumed and (changed := changes(path, now)):
             raise UsageError(
                 f"{self.folder}: its {name} was begun with another {' and '.join(changed)}. "
@@ -194,12 +203,11 @@ class Training:
     def _marks(self, examples: list[Example]) -> Marks:
         path = self.folder / "marks.json"
         if not path.exists():
-            settings, second = self.recipe.detector.inference, self.recipe.second_detector
+            settings = self.recipe.detector.inference
             # One pass without mirrors is quicker, and its extra slips are worth learning from.
             if isinstance(settings, HeatmapSettings):
                 settings = settings.model_copy(update={"mirrors": 1, "candidates": 8})
-            other = SecondDetectorSettings(mirrors=1) if second else None
-            detector = load_detector(self.folder / "model", settings, Runtime(), other)
+            detector = load_detector(self.folder / "model", settings, Runtime())
             counted = self._counted("Collecting the detector's marks", examples, len(examples))
             write_whole(path, json.dumps(mine(detector, counted)))
         return TypeAdapter(Marks).validate_json(path.read_bytes())
@@ -211,13 +219,9 @@ class Training:
 
 
 def _inherit(network: nn.Module, parent: Path, name: str) -> None:
-    """A second detector that the parent lacks starts from its examiner, which knows masses."""
-    part = ""
-    if name == "second_detector" and read_card(parent).second_detector is None:
-        name, part = "examiner", "unet."
     if not (path := parent / f"{name}.onnx").is_file():
         raise UsageError(f"{parent}: it has no {name}. Fine-tune with the recipe that trained it.")
-    load_weights(network, path, part)
+    load_weights(network, path)
 
 
 def _figures(position: Position) -> str:

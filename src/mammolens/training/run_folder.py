@@ -10,6 +10,8 @@ from filelock import FileLock, Timeout
 from mammolens.atomic import write_whole
 from mammolens.errors import UsageError
 
+RECIPE = "recipe.json"
+
 _LOCK = "training.lock"
 
 
