@@ -8,6 +8,8 @@ import torch
 from mammolens.errors import UsageError
 from mammolens.networks.slim_unet import SlimUNet
 from mammolens.training.augmentation import overlaid
+from mammolens.training.distillation import consensus
+from mammolens.training.heatmap_task import HeatmapTask
 from mammolens.training.losses import peak_loss
 from mammolens.training.recipe import read_recipe
 
@@ -32,6 +34,36 @@ def test_overlay_adds_detail_but_leaves_air_and_brightness():
     assert not mixed[:, 80:].any()
     assert mixed[:80, :60].std() > 3
     assert mixed[:, :80].mean() == pytest.approx(100, abs=1)
+
+
+def pointwise(gain):
+    layer = torch.nn.Conv2d(1, 2, 1)
+    layer.load_state_dict({"weight": torch.full((2, 1, 1, 1), gain), "bias": torch.zeros(2)})
+    return layer
+
+
+def test_teachers_mirrored_maps_are_averaged_where_they_belong():
+    images = torch.rand(2, 1, 8, 6)
+    (mean,) = consensus([pointwise(gain) for gain in (1.0, 2.0, 3.0, 6.0)], images)
+    assert torch.allclose(mean, 3 * images.expand(2, 2, 8, 6), atol=1e-5)
+
+
+def test_teachers_pull_a_detector_towards_their_own_answer():
+    blank = torch.zeros(2, 8, 8)
+    batch = {"image": torch.rand(2, 1, 8, 8), "weight": blank + 1}
+    batch |= dict.fromkeys(("mass", "malignant", "rated"), blank)
+
+    def slope(*teachers):
+        student, task = (
+            pointwise(1.0),
+            HeatmapTask(read_recipe("mammolens").detector, [], [], teachers),
+        )
+        task.measure(student, batch)["loss"].backward()
+        return student.weight.grad.flatten()
+
+    assert (slope(pointwise(4.0)) < slope()).all()
+    assert (slope(pointwise(-4.0)) > slope()).all()
+    assert torch.allclose(slope(pointwise(1.0)), slope(), atol=1e-5)
 
 
 def test_only_an_efficientnet_can_be_cut_short():

@@ -33,9 +33,9 @@ def test_unknown_name_lists_the_built_in_recipes():
 
 
 def test_changes_reach_nested_tables_lists_and_defaults():
-    changes = ["detector.patches.1.batch=3", "detector.inference.scale = 0.5", "examiner=none"]
+    changes = ["detector.patches.0.batch=3", "detector.inference.scale = 0.5", "examiner=none"]
     recipe = read_recipe("mammolens", [*changes, "name=my run", "framing={kind='whole'}"])
-    assert (recipe.detector.patches[1].batch, recipe.detector.inference.scale) == (3, 0.5)
+    assert (recipe.detector.patches[0].batch, recipe.detector.inference.scale) == (3, 0.5)
     assert (recipe.examiner, recipe.name, recipe.framing.size) == (None, "my run", 224)
 
 

@@ -96,21 +96,19 @@ class ExaminerTask:
             + mass
             + 0.5 * (malignancy + traits)
         )
-        if self._teachers and network.training:
-            drawn, rated = consensus(self._teachers, batch["image"])
-            is_mass = rated[:, :1].sigmoid()
-            loss = (
-                loss
-                + 0.5
-                * departure(coarse, drawn, suspected(coarse, drawn) * is_mass[..., None, None])
-                + 2 * departure(ratings[:, :2], rated[:, :2], 0.25 + is_mass)
-            )
-        return {
+        figures = {
             "loss": loss,
             "dice": mean_dice(outline, truth),
             "mass_loss": mass,
             "malignancy_loss": malignancy,
         }
+        if not (self._teachers and network.training):
+            return figures
+        drawn, rated = consensus(self._teachers, batch["image"])
+        is_mass = rated[:, :1].sigmoid()
+        apart = 0.5 * departure(coarse, drawn, suspected(coarse, drawn) * is_mass[..., None, None])
+        apart = apart + 2 * departure(ratings[:, :2], rated[:, :2], 0.25 + is_mass)
+        return figures | {"loss": loss + apart, "departure": apart}
 
     def _false_spot(self, random: Generator) -> _Spot:
         if self._false and random.random() > _ANYWHERE:

@@ -68,14 +68,13 @@ class HeatmapTask:
             + 0.3 * cross_entropy(malignancy, batch["malignant"], batch["rated"] * weight)
             + self._stage.peak_loss * peak_loss(mass, truth)
         )
-        if self._teachers and network.training:
-            taught, rated = consensus(self._teachers, batch["image"])[0].unbind(1)
-            loss = (
-                loss
-                + departure(mass, taught, weight * suspected(mass, taught))
-                + 0.5 * departure(malignancy, rated, weight * taught.sigmoid())
-            )
-        return {"loss": loss, "dice": mean_dice(mass, truth)}
+        figures = {"loss": loss, "dice": mean_dice(mass, truth)}
+        if not (self._teachers and network.training):
+            return figures
+        taught, rated = consensus(self._teachers, batch["image"])[0].unbind(1)
+        apart = departure(mass, taught, weight * suspected(mass, taught))
+        apart = apart + 0.5 * departure(malignancy, rated, weight * taught.sigmoid())
+        return figures | {"loss": loss + apart, "departure": apart}
 
     def _sample(self, random: Generator, shape: tuple[int, int]) -> Batch:
         if random.random() < self._stage.on_mass:
