@@ -1,19 +1,19 @@
 import math
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
+from mammolens.analysis.model_folder import SHIPPED, read_card
 from mammolens.errors import UsageError
 from mammolens.networks.slim_unet import SlimUNet
 from mammolens.training.augmentation import overlaid
 from mammolens.training.distillation import consensus
-from mammolens.training.heatmap_task import HeatmapTask
+from mammolens.training.examiner_task import examiner_network
+from mammolens.training.export import load_weights
+from mammolens.training.heatmap_task import HeatmapTask, detector_network
 from mammolens.training.losses import peak_loss
 from mammolens.training.recipe import read_recipe
-
-REBUILD = Path(__file__).parents[2] / "rebuild"
 
 
 def test_peak_loss_counts_the_best_point_on_a_mass_and_the_worst_away_from_it():
@@ -73,12 +73,9 @@ def test_only_an_efficientnet_can_be_cut_short():
         SlimUNet("test_resnet", pretrained=False, last_blocks=1)
 
 
-def test_last_round_of_the_rebuild_has_the_design_that_users_fine_tune():
-    rounds = [read_recipe(path) for path in sorted(REBUILD.glob("*.toml"))]
-
-    def design(recipe):
-        stages = recipe.trained_stages.values()
-        networks = [(stage.encoder, stage.last_blocks, stage.inference) for stage in stages]
-        return recipe.framing, recipe.marks_per_clear_image, recipe.lesser_mark_penalty, networks
-
-    assert design(rounds[-1]) == design(read_recipe("mammolens"))
+def test_shipped_model_has_the_design_of_the_recipe_that_users_fine_tune():
+    recipe, card = read_recipe("mammolens"), read_card(SHIPPED)
+    assert (recipe.framing, recipe.lesser_mark_penalty) == (card.framing, card.lesser_mark_penalty)
+    assert (recipe.detector.inference, recipe.examiner.inference) == (card.detector, card.examiner)
+    load_weights(detector_network(recipe.detector, False), SHIPPED / "detector.onnx")
+    load_weights(examiner_network(recipe.examiner, False), SHIPPED / "examiner.onnx")
