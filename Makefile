@@ -1,5 +1,6 @@
 # Both commands make .venv and install what they need into it.
-PYTHON ?= python3
+# The tests need the Python of .python-version, for Ray and ONNX Runtime. The demo takes a later one too.
+PYTHON ?= $(or $(shell command -v python$$(cat .python-version)),python3)
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --editable
 # uv compiles no bytecode, so where this is set each process would compile NumPy and PyTorch again.

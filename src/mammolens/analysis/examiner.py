@@ -1,7 +1,6 @@
 """The second stage: a magnified look at each candidate, to rescore, outline and rate it."""
 
 from dataclasses import dataclass
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -13,8 +12,6 @@ from mammolens.analysis.runtime import Network
 from mammolens.imaging.geometry import Affine, centre, centred_on, mask_box
 from mammolens.mammogram import Pixels
 from mammolens.mass import Box
-
-Level = TypeVar("Level", float, Pixels)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +52,7 @@ def close_up(box: Box, settings: ExaminerSettings, pose: Affine | None = None) -
     return centred_on(centre(box), pose.then(zoom) if pose else zoom, (settings.side,) * 2)
 
 
-def _blend(own: Level, other: Level, share: float) -> Level:
+def _blend[Level: (float, Pixels)](own: Level, other: Level, share: float) -> Level:
     return share * own + (1 - share) * other
 
 
@@ -65,5 +62,6 @@ def _central_blob(inside: Pixels) -> Pixels:
     if count == 1:
         return np.zeros(inside.shape, bool)
     bell = cv2.getGaussianKernel(len(inside), len(inside) / 8)
-    blob: Pixels = parts == 1 + np.bincount(parts.ravel(), (bell * bell.T).ravel())[1:].argmax()
+    weights = np.bincount(parts.ravel().astype(np.intp), (bell * bell.T).ravel())
+    blob: Pixels = parts == 1 + weights[1:].argmax()
     return blob

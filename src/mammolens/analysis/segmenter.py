@@ -40,7 +40,7 @@ def _parts(logits: Pixels, level: float, ceiling: float, most: int) -> Iterator[
     """The best parts from the probability `level` up whose logits all stay below `ceiling`."""
     above = logits >= logit(level)
     count, labels, stats, _ = cv2.connectedComponentsWithStats(above.astype(np.uint8))
-    sums = np.bincount(labels[above], sigmoid(logits[above]), count)
+    sums = np.bincount(labels[above].astype(np.intp), sigmoid(logits[above]), count)
     means = sums / np.maximum(stats[:, cv2.CC_STAT_AREA], 1)
     new = np.setdiff1d(np.arange(1, count), labels[logits >= ceiling])
     for label in new[np.argsort(-means[new])][:most]:

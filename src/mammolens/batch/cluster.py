@@ -36,7 +36,7 @@ _QUIET = {
 
 def outcomes_on_cluster(
     address: str, job: Job, version: str, sources: Sequence[str]
-) -> Generator[Outcome, None, None]:
+) -> Generator[Outcome]:
     """The outcomes in order. Every node must see the files, and a model of this `version`."""
     options = job.options
     if options.model and Path(options.model).is_dir():

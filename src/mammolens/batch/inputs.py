@@ -30,7 +30,7 @@ def list_sources(paths: Paths) -> list[str]:
 def starts_with_dicom(sources: Sequence[str]) -> bool:
     try:
         return kind_at(sources[0]) == "dicom"
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False
 
 

@@ -33,7 +33,7 @@ _ELSEWHERE = "Choose another output folder."
 
 
 @contextmanager
-def open_ledger(layout: Layout) -> Iterator["Ledger"]:
+def open_ledger(layout: Layout) -> Iterator[Ledger]:
     """Take a folder that is new, empty or an earlier run's, and hold it."""
     folder = layout.folder
     folder.mkdir(parents=True, exist_ok=True)

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future
 from itertools import chain, islice
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from mammolens.batch.machine import usable_cores
 from mammolens.batch.options import Options
@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from mammolens.analysis.analyser import Analyser
     from mammolens.batch.job import Job, Outcome
 
-Item = TypeVar("Item")
-Value = TypeVar("Value")
 
 _AHEAD = 8
 
@@ -36,9 +34,7 @@ def analyse_files(
             yield outcome.result
 
 
-def outcomes(
-    workers: Workers, job: "Job", sources: Iterable[str]
-) -> Generator["Outcome", None, None]:
+def outcomes(workers: Workers, job: Job, sources: Iterable[str]) -> Generator[Outcome]:
     """Run the job on each source. Where it loses its worker, the header is still read."""
     for source, future in in_order(workers, job.run, sources):
         try:
@@ -50,8 +46,8 @@ def outcomes(
                 yield job.unplaced(source, str(lost))
 
 
-def in_order(
-    workers: Workers, job: "Callable[[Analyser, Item], Value]", items: Iterable[Item]
+def in_order[Item, Value](
+    workers: Workers, job: Callable[[Analyser, Item], Value], items: Iterable[Item]
 ) -> Iterator[tuple[Item, Future[Value]]]:
     """Each item with the future of `job(analyser, item)`. Only a few are queued at any time."""
     queued: deque[tuple[Item, Future[Value]]] = deque()

@@ -96,9 +96,9 @@ def _settings(version: str, options: Options, kinds: frozenset[str]) -> dict[str
 
 
 def _record(
-    stream: Generator["Outcome", None, None],
+    stream: Generator[Outcome],
     total: int,
-    ledger: "Ledger",
+    ledger: Ledger,
     layout: Layout,
     kinds: frozenset[str],
     watch: Watch,

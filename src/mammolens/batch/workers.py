@@ -14,7 +14,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, Self
 
 from mammolens.batch.machine import share_out
 from mammolens.errors import InputError, MammolensError
@@ -22,8 +22,6 @@ from mammolens.errors import InputError, MammolensError
 if TYPE_CHECKING:
     from mammolens.analysis.analyser import Analyser
 
-Arguments = ParamSpec("Arguments")
-Value = TypeVar("Value")
 
 PATIENCE_S = 300.0
 
@@ -65,9 +63,9 @@ class Workers:
         for tender in self._tenders:
             tender.start()
 
-    def submit(
+    def submit[**Arguments, Value](
         self,
-        job: "Callable[Concatenate[Analyser, Arguments], Value]",
+        job: Callable[Concatenate[Analyser, Arguments], Value],
         /,
         *arguments: Arguments.args,
         **keywords: Arguments.kwargs,

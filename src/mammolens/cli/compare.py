@@ -44,7 +44,7 @@ def command(
             rows.append([key, *values, figure(less.figures.get(key), "+"), chance])
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         for row in rows:
-            say("  ".join(map(str.ljust, row, widths)).rstrip())
+            say("  ".join(map(str.ljust, row, widths, strict=True)).rstrip())
         say(f"{name}: {less.note}\n" if less.note else "")
     for name, evaluation in comparison.evaluations.items():
         for statement in (evaluation.standing.statement, *evaluation.notes):

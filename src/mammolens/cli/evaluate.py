@@ -93,12 +93,12 @@ def check_hit_rule(name: str) -> None:
         raise UsageError(f"no hit rule is called '{name}'. Choose from: {', '.join(HIT_RULES)}.")
 
 
-def analysing(watch: Callable[[str, float, str], None], device: str = "cpu") -> "Analyse":
+def analysing(watch: Callable[[str, float, str], None], device: str = "cpu") -> Analyse:
     """Runs models in worker processes, where a crash costs one image."""
     from mammolens.batch.options import Options
     from mammolens.batch.pipeline import analyse_files
 
-    def analyse(model: str | Path | None, cases: Sequence["Case"]) -> Iterator["Result"]:
+    def analyse(model: str | Path | None, cases: Sequence[Case]) -> Iterator[Result]:
         options = Options(model, min_score=0, device=device)
         for done, result in enumerate(analyse_files((case.image for case in cases), options), 1):
             yield result
@@ -107,7 +107,7 @@ def analysing(watch: Callable[[str, float, str], None], device: str = "cpu") -> 
     return analyse
 
 
-def summarise(evaluation: "Evaluation", out: Path, hit_rule: str = "iou-0.2") -> None:
+def summarise(evaluation: Evaluation, out: Path, hit_rule: str = "iou-0.2") -> None:
     """Show the main figures with all that qualifies them. Exit 1 if an image had no answer."""
     from mammolens.evaluation.wording import figure, main_figures
 

@@ -89,7 +89,7 @@ def command(
     show_tally(tally, out / ("report.html" if "report" in kinds else "results.jsonl"))
 
 
-def show_tally(tally: "Tally", look_at: Path) -> None:
+def show_tally(tally: Tally, look_at: Path) -> None:
     """Sum a run up, and exit with 1 if a file of it was not analysed."""
     for result in tally.failures:
         complain(f"{result.source}: {result.message}")

@@ -117,7 +117,7 @@ def fingerprint_files(images: Iterable[Path]) -> Iterator[tuple[Path, str]]:
     def read(image: Path) -> tuple[Path, str]:
         try:
             return image, fingerprint(read_mammogram(image))
-        except (InputError, OSError):
+        except InputError, OSError:
             return image, ""
 
     with ThreadPoolExecutor(THREADS) as pool:

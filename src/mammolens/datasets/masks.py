@@ -27,7 +27,7 @@ def read_labels(path: Path) -> Pixels:
             values = _values(picture)
     except FileNotFoundError:
         raise MammolensError(f"{path}: this mask is missing. Correct its path.") from None
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+    except OSError, ValueError, SyntaxError, Image.DecompressionBombError:
         raise MammolensError(
             f"{path}: this mask cannot be read as a picture. Save it as a PNG file, or convert it "
             "with: mammolens data import folder"

@@ -8,12 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
 
 from mammolens.datasets.cells import from_text
 from mammolens.errors import MammolensError
-
-Meaning = TypeVar("Meaning")
 
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 20
@@ -51,7 +48,7 @@ class Row:
             )
         return value
 
-    def choice(self, column: str, meanings: Mapping[str, Meaning]) -> Meaning | None:
+    def choice[Meaning](self, column: str, meanings: Mapping[str, Meaning]) -> Meaning | None:
         """What the cell's word means, in any letter case."""
         if not (cell := self.optional(column)):
             return None

@@ -22,7 +22,7 @@ class Decisions:
     called: NDArray[np.bool_]
 
     @staticmethod
-    def of(decisions: Iterable[Decision]) -> "Decisions":
+    def of(decisions: Iterable[Decision]) -> Decisions:
         rows = np.array(sorted(decisions, key=lambda decision: -decision[1]), float).reshape(-1, 4)
         return Decisions(rows[:, 0].astype(np.intp), rows[:, 1], rows[:, 2] > 0, rows[:, 3] > 0)
 

@@ -71,7 +71,7 @@ def _false_marks(tallies: Sequence[Tally]) -> Iterator[_Slip]:
 def _close_up(case: Case, tally: Tally, answers: Answers, box: Box) -> bytes | None:
     try:
         greys = display(read_mammogram(case.image))
-    except (InputError, OSError):
+    except InputError, OSError:
         return None
     span = max(2 * (box[2] - box[0]), 2 * (box[3] - box[1]), 0.25 * max(greys.shape))
     to_crop = centred_on(centre(box), Affine.scale(_SHAPE[0] / span, _SHAPE[0] / span), _SHAPE)

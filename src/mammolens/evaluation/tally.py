@@ -65,7 +65,7 @@ class Tally:
         """For each mark, the index of the target that it hits, or a negative number."""
         return rule.match([m.box for m in self.marks], [t.box for t in self.targets])
 
-    def about(self, wanted: Sequence[bool]) -> "Tally":
+    def about(self, wanted: Sequence[bool]) -> Tally:
         """The same without the other targets, and without the marks that hit those."""
         hits = zip(self.marks, self.taken(), strict=True)
         return replace(

@@ -20,22 +20,22 @@ class Affine:
     matrix: NDArray[np.float64]
 
     @staticmethod
-    def shift(x: float, y: float) -> "Affine":
+    def shift(x: float, y: float) -> Affine:
         return Affine(np.array([[1, 0, x], [0, 1, y], [0, 0, 1]], float))
 
     @staticmethod
-    def scale(x: float, y: float) -> "Affine":
+    def scale(x: float, y: float) -> Affine:
         return Affine(np.diag([x, y, 1.0]))
 
     @staticmethod
-    def rotation(degrees: float) -> "Affine":
+    def rotation(degrees: float) -> Affine:
         cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
         return Affine(np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]))
 
-    def then(self, other: "Affine") -> "Affine":
+    def then(self, other: Affine) -> Affine:
         return Affine(other.matrix @ self.matrix)
 
-    def inverse(self) -> "Affine":
+    def inverse(self) -> Affine:
         return Affine(np.linalg.inv(self.matrix).astype(np.float64))
 
     def points(self, points: ArrayLike) -> Points:

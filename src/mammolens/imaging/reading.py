@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, TypeAlias
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 
@@ -26,7 +26,7 @@ from mammolens.mammogram import Mammogram, Pixels
 if TYPE_CHECKING:
     from pydicom import Dataset
 
-Source: TypeAlias = "str | os.PathLike[str] | bytes | Pixels | Dataset"
+type Source = str | os.PathLike[str] | bytes | Pixels | Dataset
 """A path, the content of a file, an array of grey levels, or a pydicom Dataset."""
 
 

@@ -33,7 +33,7 @@ class Group:
     def summary(self) -> Summary:
         return summarise(self.views)
 
-    def breasts(self) -> Iterator["Group"]:
+    def breasts(self) -> Iterator[Group]:
         """A file of unknown side that failed, or that shows a mass, may be of either breast."""
         for side in sorted({view.side for view in self.views if view.side}):
             views = tuple(

@@ -27,7 +27,7 @@ class Division:
             if case.split == split and case.finding != "unannotated"
         ]
 
-    def with_copies_together(self, fingerprints: Mapping[Path, str]) -> "Division":
+    def with_copies_together(self, fingerprints: Mapping[Path, str]) -> Division:
         """A patient who was drawn for validation trains after all, if a picture of hers does."""
         everyone = [case for cases in self.manifests.values() for case in cases]
         parted = {

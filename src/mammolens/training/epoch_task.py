@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Generic, TypeVar
 
 import numpy as np
 import torch
@@ -16,10 +15,8 @@ from mammolens.training.examples import Example
 from mammolens.training.paper_stages import EpochStage
 from mammolens.training.task import Batch, Draw, Signature, stack
 
-Item = TypeVar("Item")
 
-
-class EpochTask(ABC, Generic[Item]):
+class EpochTask[Item](ABC):
     """Each item gives a square sample of `side` pixels."""
 
     def __init__(

@@ -19,7 +19,7 @@ def override(recipe: dict[str, Any], changes: Iterable[str]) -> None:
             for name in path:
                 table = table[int(name)] if isinstance(table, list) else table.setdefault(name, {})
             table[int(last) if isinstance(table, list) else last] = _value(text)
-        except (AttributeError, IndexError, TypeError, ValueError):
+        except AttributeError, IndexError, TypeError, ValueError:
             raise UsageError(f"--set {change}: the recipe has no table that holds {key}.") from None
 
 

@@ -51,7 +51,7 @@ class Schedule(Settings):
     time_share: float = Field(default=1, gt=0)
     fine_tuning: float = Field(default=0.15, ge=0, le=1)
 
-    def for_fine_tuning(self) -> "Schedule":
+    def for_fine_tuning(self) -> Schedule:
         steps, rate = (
             math.ceil(self.steps * self.fine_tuning),
             self.learning_rate * self.fine_tuning,

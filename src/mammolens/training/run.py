@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import torch
 from pydantic import TypeAdapter
@@ -38,8 +37,6 @@ from mammolens.training.run_folder import RECIPE, changes, keep, occupied
 from mammolens.training.segmentation_task import SegmentationTask
 from mammolens.training.task import Task
 from mammolens.training.teachers import Teacher, read_teacher
-
-Item = TypeVar("Item")
 
 Watcher = Callable[[str, float, str], None]
 """Told the step of work, the share of it that is done, and its latest figures."""
@@ -212,7 +209,7 @@ class Training:
             write_whole(path, json.dumps(mine(detector, counted)))
         return TypeAdapter(Marks).validate_json(path.read_bytes())
 
-    def _counted(self, work: str, items: Iterable[Item], total: int) -> Iterator[Item]:
+    def _counted[Item](self, work: str, items: Iterable[Item], total: int) -> Iterator[Item]:
         for done, item in enumerate(items, 1):
             yield item
             self.watch(work, done / total, "")

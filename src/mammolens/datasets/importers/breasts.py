@@ -4,12 +4,12 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 
 from mammolens.datasets.case import Case
-from mammolens.datasets.importers.job import ImportJob, Item
+from mammolens.datasets.importers.job import ImportJob
 from mammolens.datasets.importers.labels import gravest
 from mammolens.datasets.manifest import common_columns
 
 
-def each_view(
+def each_view[Item](
     job: ImportJob,
     items: Mapping[str, Item],
     convert: Callable[[str, Item], Case | None],

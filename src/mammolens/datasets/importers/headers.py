@@ -32,5 +32,5 @@ def identifiers(path: Path) -> Identifiers:
                 file, stop_before_pixels=True, force=True, specific_tags=[*_KEYWORDS]
             )
             return Identifiers(*(term(header, keyword) for keyword in _KEYWORDS))
-    except (InputError, OSError):
+    except InputError, OSError:
         return Identifiers()

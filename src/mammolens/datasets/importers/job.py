@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 from mammolens.atomic import write_whole
 from mammolens.datasets.case import Case
@@ -16,8 +16,6 @@ from mammolens.datasets.importers.files import list_files
 from mammolens.datasets.manifest import write_manifest
 from mammolens.datasets.summary import counted, describe
 from mammolens.errors import MammolensError, UsageError
-
-Item = TypeVar("Item")
 
 Action = Literal["failed", "left out", "repaired", "noted"]
 
@@ -72,12 +70,12 @@ class ImportJob:
     def log(self, action: Action, reason: str, item: str = "") -> None:
         self.entries.add(Entry(action, reason, item))
 
-    def each(
+    def each[Item](
         self, items: Mapping[str, Item], convert: Callable[[str, Item], Case | None]
     ) -> list[Case]:
         return list(self.converted(items, convert).values())
 
-    def converted(
+    def converted[Item](
         self, items: Mapping[str, Item], convert: Callable[[str, Item], Case | None]
     ) -> dict[str, Case]:
         """Convert the named images on all cores. One that raises is logged and left out."""
@@ -100,7 +98,7 @@ class ImportJob:
                 self.watch(done / len(items))
         return cases
 
-    def run(self, read: Callable[["ImportJob"], list[Case]]) -> None:
+    def run(self, read: Callable[[ImportJob], list[Case]]) -> None:
         """Write everything, or leave nothing behind."""
         log, folders = self.out / "import-log.csv", (self.out / "masks", self.out / "images")
         for path in (self.manifest, log, *folders):

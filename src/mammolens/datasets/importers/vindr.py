@@ -85,7 +85,7 @@ def _birads(cell: str) -> str:
 def _categories(row: Row) -> list[str]:
     try:
         categories = ast.literal_eval(row["finding_categories"][:500])
-    except (ValueError, SyntaxError, TypeError):
+    except ValueError, SyntaxError, TypeError:
         categories = None
     if not categories or not isinstance(categories, list):
         raise row.fault("finding_categories is not a list such as ['Mass']")

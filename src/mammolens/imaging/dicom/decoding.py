@@ -88,7 +88,7 @@ def _breaks_off(rows: Pixels) -> bool:
     *above, end = (len(np.trim_zeros(row, "b")) for row in rows[last - _ROWS_COMPARED : last + 1])
     tissue = rows[::16].max() // 8
     missing = np.count_nonzero(rows[last - 1, end:] > tissue)
-    return bool(rows[last, end - 1] > tissue and missing > max(16, 4 * np.ptp(above)))
+    return bool(rows[last, end - 1] > tissue and missing > max(16, 4 * (max(above) - min(above))))
 
 
 def _decompress(dataset: Dataset, shape: tuple[int, int, int]) -> Pixels:

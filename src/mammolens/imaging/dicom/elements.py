@@ -11,7 +11,7 @@ from pydicom.errors import BytesLengthException
 def values(dataset: Dataset, tag: str | int) -> list[Any]:
     try:
         value = dataset[tag].value
-    except (KeyError, ValueError, OverflowError, BytesLengthException):
+    except KeyError, ValueError, OverflowError, BytesLengthException:
         return []
     if isinstance(value, Sequence) and not isinstance(value, str | bytes):
         return list(value)
@@ -30,7 +30,7 @@ def term(dataset: Dataset, *keywords: str) -> str:
 def numbers(dataset: Dataset, keyword: str) -> list[float]:
     try:
         found = [float(value) for value in values(dataset, keyword)]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return []
     return found if all(map(math.isfinite, found)) else []
 

@@ -39,7 +39,7 @@ class DicomImage(Image):
     file_bytes: int = 0
 
     @staticmethod
-    def of_dataset(dataset: object) -> "DicomImage":
+    def of_dataset(dataset: object) -> DicomImage:
         if not isinstance(dataset, Dataset):
             raise UsageError(
                 f"a {type(dataset).__name__} cannot be read. "
@@ -48,7 +48,7 @@ class DicomImage(Image):
         return DicomImage(dataset)
 
     @staticmethod
-    def of_file(file: BinaryIO, size: int) -> "DicomImage":
+    def of_file(file: BinaryIO, size: int) -> DicomImage:
         file.seek(0)
         # A file past the limit is most often tomosynthesis, and its start is enough to say so.
         start = BytesIO(file.read(2**19)) if size > MOST_BYTES else file

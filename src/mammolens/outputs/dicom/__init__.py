@@ -18,7 +18,7 @@ KINDS = ("seg", "sr", "cad-sr", "capture")
 def write_dicom_results(
     source: Path,
     result: Result,
-    mammogram: "Mammogram | None",
+    mammogram: Mammogram | None,
     kinds: Collection[str],
     stem: Path,
     model: str,

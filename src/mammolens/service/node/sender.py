@@ -76,7 +76,7 @@ class Sender:
             return
         try:
             status = association.send_c_store(self._folder / item.file).get("Status")
-        except (OSError, ValueError, AttributeError, InvalidDicomError):
+        except OSError, ValueError, AttributeError, InvalidDicomError:
             self._postpone([item], f"{item.file} is missing or damaged", longest_s)
             return
         except RuntimeError:  # The association ended a moment ago.

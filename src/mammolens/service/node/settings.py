@@ -20,11 +20,11 @@ class Caller:
     network: IPv4Network | IPv6Network
 
     @staticmethod
-    def parse(text: str) -> "Caller":
+    def parse(text: str) -> Caller:
         title, _, address = text.rpartition("@")
         try:
             return Caller(_title(title), ip_network(address.strip(), strict=False))
-        except (UsageError, ValueError):
+        except UsageError, ValueError:
             raise UsageError(
                 f"'{text}' is no caller. Give an AE title and an IP address or network, "
                 "as in PACS@10.1.2.3 or PACS@10.1.2.0/24."
@@ -38,7 +38,7 @@ class Destination:
     port: int
 
     @staticmethod
-    def parse(text: str) -> "Destination":
+    def parse(text: str) -> Destination:
         match = re.fullmatch(r"(.+)@\[?([\w.:-]+?)\]?:([0-9]{1,5})", text.strip())
         if not match or not 0 < int(match[3]) < 65536:
             raise UsageError(

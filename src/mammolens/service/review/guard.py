@@ -37,7 +37,7 @@ class Access:
     token: str | None = None
 
     @staticmethod
-    def of(host: str, more_names: Sequence[str] = (), token: str | None = None) -> "Access":
+    def of(host: str, more_names: Sequence[str] = (), token: str | None = None) -> Access:
         """A server that other machines can reach, directly or by a proxy, always has a token."""
         names = {"localhost", *more_names}
         exposed = not _is_loopback(host)

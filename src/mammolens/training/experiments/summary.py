@@ -90,7 +90,7 @@ class Summary:
         if rows and cut_short:
             self.parts.insert(0, _CUT_SHORT)
 
-    def write(self) -> "Summary":
+    def write(self) -> Summary:
         write_whole(self.path, self.text)
         return self
 
@@ -116,4 +116,6 @@ def _tested(test: TTest | None) -> str:
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     widths = [max(3, *map(len, column)) for column in zip(header, *rows, strict=True)]
     lines = header, ["-" * width for width in widths], *rows
-    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+    return "\n".join(
+        f"| {' | '.join(map(str.ljust, line, widths, strict=True))} |" for line in lines
+    )
