@@ -180,7 +180,7 @@ class BoxSuite(NetworkSuite):
 
 
 class TestFasterRCNN(BoxSuite):
-    steps, rate, shapes = 70, 2e-3, ((300, 4), (300, 2))
+    steps, rate, shapes = 200, 2e-3, ((300, 4), (300, 2))
 
     def build(self):
         network = FasterRCNN("test_resnet", pretrained=False, side=64, width=32)
