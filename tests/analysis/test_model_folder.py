@@ -3,6 +3,7 @@ import os
 import shutil
 from pathlib import Path
 
+import onnx
 import pytest
 
 from mammolens.analysis.model_folder import SHIPPED, load_model, model_version
@@ -45,6 +46,14 @@ def test_cut_off_network_is_refused(copy):
     network = copy / "detector.onnx"
     network.write_bytes(network.read_bytes()[:100_000])
     with pytest.raises(UsageError, match="damaged"):
+        load_model(copy)
+
+
+def test_network_that_names_another_file_as_weights_is_refused(copy, monkeypatch):
+    path = copy / "detector.onnx"
+    onnx.save(onnx.load(path), path, save_as_external_data=True, location="weights.bin")
+    monkeypatch.chdir(copy)
+    with pytest.raises(UsageError, match="refers to other files"):
         load_model(copy)
 
 

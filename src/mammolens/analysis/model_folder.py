@@ -1,4 +1,4 @@
-"""A model on disk: model.json beside ONNX files. Nothing in it can run code."""
+"""A model on disk: model.json beside ONNX files. Nothing in it can run code or read other files."""
 
 import hashlib
 import json
@@ -131,6 +131,10 @@ def _load_networks(
 
 def _load_network(path: Path, runtime: Runtime) -> Network:
     try:
-        return runtime.load(path.read_bytes())
+        onnx = path.read_bytes()
+        # Under this key ONNX names any file as weights, whose content could then reach the results.
+        if b"location" in onnx:
+            raise UsageError(f"{path}: this network refers to other files. Export it as one file.")
+        return runtime.load(onnx)
     except (OSError, RuntimeError) as error:
         raise UsageError(f"{path}: this network is missing or damaged. Copy it again.") from error
