@@ -1,5 +1,3 @@
-import math
-
 import numpy as np
 import pytest
 import torch
@@ -12,18 +10,7 @@ from mammolens.training.distillation import consensus
 from mammolens.training.examiner_task import examiner_network
 from mammolens.training.export import load_weights
 from mammolens.training.heatmap_task import HeatmapTask, detector_network
-from mammolens.training.losses import peak_loss
 from mammolens.training.recipe import read_recipe
-
-
-def test_peak_loss_counts_the_best_point_on_a_mass_and_the_worst_away_from_it():
-    truth, logits = torch.zeros(1, 40, 40), torch.full((1, 40, 40), -9.0)
-    truth[0, 5:12, 5:12] = 1
-    logits[0, 7:10, 7:10], logits[0, 30:33, 30:33] = 2, -1
-    logits[0, 13:15, 6:9] = 5  # Just outside a loose outline, which is no false mark.
-    expected = math.log(1 + math.exp(-2)) + math.log(1 + math.exp(-1))
-    assert peak_loss(logits, truth).item() == pytest.approx(expected, abs=1e-4)
-    assert peak_loss(torch.full((1, 40, 40), -9.0), 0 * truth).item() < 1e-3
 
 
 def test_overlay_adds_detail_but_leaves_air_and_brightness():

@@ -17,7 +17,7 @@ from mammolens.networks.slim_unet import SlimUNet
 from mammolens.training.augmentation import overlaid, random_greys, random_pose
 from mammolens.training.distillation import consensus, departure, suspected
 from mammolens.training.examples import Example
-from mammolens.training.losses import cross_entropy, mean_dice, peak_loss, soft_dice
+from mammolens.training.losses import cross_entropy, mean_dice, soft_dice
 from mammolens.training.recipe import HeatmapStage
 from mammolens.training.task import Batch, Draw, Signature, stack
 
@@ -66,7 +66,6 @@ class HeatmapTask:
             3 * cross_entropy(mass, truth, weight * (1 + 2 * truth))
             + (1 - soft_dice(mass, truth, weight, over=(0, 1, 2)))
             + 0.3 * cross_entropy(malignancy, batch["malignant"], batch["rated"] * weight)
-            + self._stage.peak_loss * peak_loss(mass, truth)
         )
         figures = {"loss": loss, "dice": mean_dice(mass, truth)}
         if not (self._teachers and network.training):

@@ -17,16 +17,6 @@ def soft_dice(logits: Tensor, truth: Tensor, weight: Tensor, over: tuple[int, ..
     return (2 * (found * truth * weight).sum(over) + 1) / (((found + truth) * weight).sum(over) + 1)
 
 
-def peak_loss(logits: Tensor, truth: Tensor) -> Tensor:
-    """Cross-entropy of each map's highest point on a mass, and of its highest away from any."""
-    smooth = functional.avg_pool2d(logits, 3, 1, 1, count_include_pad=False)
-    on_mass, away = truth > 0.5, functional.max_pool2d(truth, 9, 1, 4) == 0
-    # The sliver of a mass at a patch's edge need not be seen.
-    seen = on_mass.sum((1, 2)) >= 6
-    true, false = (smooth.masked_fill(~where, -30).amax((1, 2)) for where in (on_mass, away))
-    return (functional.softplus(-true) * seen + functional.softplus(false)).mean()
-
-
 def mean_dice(logits: Tensor, truth: Tensor) -> Tensor:
     """Dice at one half, averaged over the samples that have a mass; NaN if none has."""
     found, true = (logits > 0).flatten(1), (truth > 0.5).flatten(1)

@@ -81,8 +81,7 @@ class Stage(Settings):
 class HeatmapStage(Stage):
     """A detector that learns from patches, of which the share `on_mass` are placed over a mass.
 
-    The share `overlaid` of them get the detail of a healthy breast laid over them. `peak_loss`
-    weighs a loss on the highest point on a mass and the highest off it, which become the scores.
+    The share `overlaid` of them get the detail of a healthy breast laid over them.
     """
 
     kind: Literal["heatmap"] = "heatmap"
@@ -90,7 +89,6 @@ class HeatmapStage(Stage):
     patches: tuple[Patches, ...] = Field(min_length=1)
     on_mass: float = Field(default=0.55, ge=0, le=1)
     overlaid: float = Field(default=0, ge=0, le=1)
-    peak_loss: float = Field(default=0, ge=0)
 
 
 class ExaminerStage(Stage):
