@@ -1,5 +1,7 @@
 """Training in epochs: the order of samples, the copies, the rate, and when to stop."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -69,6 +71,27 @@ def test_early_stopping_remembers_the_best_across_a_break(tmp_path):
 
 def test_without_patience_the_last_weights_are_kept(tmp_path):
     assert fit(tmp_path / "saved", epochs=8, clip=0.5) == (pytest.approx(8, abs=1e-3), 16)
+
+
+@pytest.mark.parametrize(
+    ("validation_minutes", "steps"), [(0.1, [3, 6, 9, 12, 15, 18, 20]), (3, [3, 16, 20])]
+)
+def test_under_a_time_limit_slow_validation_comes_less_often(
+    tmp_path, monkeypatch, validation_minutes, steps
+):
+    class Slow(Overshoot):
+        now = 0
+
+        def measure(self, network, batch):
+            self.now += 60 if network.training else 60 * validation_minutes
+            return super().measure(network, batch)
+
+    task, saved = Slow(), tmp_path / "saved"
+    monkeypatch.setattr("mammolens.training.fit.time", SimpleNamespace(monotonic=lambda: task.now))
+    schedule = EpochSchedule(learning_rate=1, batch=1, epochs=100)
+    fitting = Fitting(task, schedule, saved, Hardware(torch.device("cpu"), False), 0, 20 * 60)
+    fitting.fit(nn.Linear(1, 1), lambda _: None)
+    assert [record["step"] for record in read_position(saved).history] == steps
 
 
 def test_rate_is_cut_tenfold_every_ten_epochs():

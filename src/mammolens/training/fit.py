@@ -34,6 +34,7 @@ from mammolens.training.task import Batch, Draw, Task
 
 _CHECKPOINT_SECONDS = 60
 _LEAST_SECONDS_BETWEEN_VALIDATIONS = 120
+_LEAST_TRAINING_PER_VALIDATION = 4
 _AVERAGE_EVERY = 4
 
 
@@ -62,7 +63,7 @@ class Fitting:
             load_checkpoint(self.checkpoint, network, kept, optimiser)
         gradients, batches = self._gradients(network.train()), self._batches(position)
         recent: dict[str, list[Tensor]] = defaultdict(list)
-        saved = position.seconds
+        saved, validation_seconds = position.seconds, 0.0
         while position.progress < 1:
             started = time.monotonic()
             batch = next(batches)
@@ -76,8 +77,10 @@ class Fitting:
             if averaged and (position.step % _AVERAGE_EVERY == 0 or position.progress >= 1):
                 _blend(kept, network, min(averaged, position.step / 8))
             if self.hardware.rank == 0:
-                if due := self._validation_due(position):
+                if due := self._validation_due(position, validation_seconds):
+                    started = time.monotonic()
                     self._review(network, kept, recent, position)
+                    validation_seconds = time.monotonic() - started
                 if due or position.seconds - saved > _CHECKPOINT_SECONDS:
                     save_checkpoint(self.checkpoint, network, kept, optimiser, position)
                     saved = position.seconds
@@ -92,10 +95,16 @@ class Fitting:
         done = position.seconds / self.seconds if self.seconds else step / self._plan.steps
         return min(done, 1.0)
 
-    def _validation_due(self, position: Position) -> bool:
-        """At even shares of the schedule and at its end; less often where minutes are short."""
+    def _validation_due(self, position: Position, validation_seconds: float) -> bool:
+        """At even shares of the schedule and at its end.
+
+        Under a time limit it comes less often, so that it does not outlast the training.
+        """
         last = position.history[-1]["minutes"] * 60 if position.history else 0.0
-        rested = not self.seconds or position.seconds - last > _LEAST_SECONDS_BETWEEN_VALIDATIONS
+        rest = max(
+            _LEAST_SECONDS_BETWEEN_VALIDATIONS, _LEAST_TRAINING_PER_VALIDATION * validation_seconds
+        )
+        rested = not self.seconds or position.seconds - last > rest
         behind = int(position.progress * self._plan.validations) > len(position.history)
         return position.progress >= 1 or (behind and rested)
 
