@@ -105,6 +105,13 @@ def test_resume_after_a_kill_gives_the_same_weights(finished, manifest, recipe_f
     assert all(unbroken[name].equal(resumed[name]) for name in unbroken)
 
 
+def test_a_refusal_is_all_that_the_command_prints(manifest, recipe_file, tmp_path):
+    (tmp_path / "other").touch()
+    command = ["-m", "mammolens", "train", recipe_file, "--data", manifest, "-o", tmp_path]
+    ended = subprocess.run([sys.executable, *command], capture_output=True, text=True, timeout=600)
+    assert ended.stderr == f"mammolens: {tmp_path}: it holds other files. Choose an empty folder.\n"
+
+
 def test_fine_tuning_for_a_moment_stays_near_its_parent(finished, tmp_path):
     detector_alone(finished, tmp_path, start_from=finished.folder, minutes=0.002).run()
     assert 0.12 <= read_position(tmp_path / "detector.safetensors").seconds < 20

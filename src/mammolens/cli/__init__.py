@@ -47,4 +47,6 @@ def main() -> None:
         sys.exit(2 if isinstance(error, UsageError) else 1)
     finally:
         # Python would spend a quarter of a second on collecting the imported modules as it exits.
-        gc.freeze()
+        # Triton, which training imports, would report each of its uncollected types as a leak.
+        if "triton" not in sys.modules:
+            gc.freeze()
