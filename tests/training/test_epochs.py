@@ -94,6 +94,23 @@ def test_under_a_time_limit_slow_validation_comes_less_often(
     assert [record["step"] for record in read_position(saved).history] == steps
 
 
+def test_validation_dice_is_a_mean_over_images_whatever_the_batch(examples, tmp_path):
+    class WrongWhenAlone(SegmentationTask):
+        def measure(self, network, batch):
+            logits = network(batch["image"]) * 0 + 60 * batch["mass"] - 30
+            if len(logits) == 1:
+                logits = -logits
+            return super().measure(lambda _: logits, batch)
+
+    changes = ["detector.schedule.batch=2", "detector.schedule.steps=1"]
+    stage = read_recipe("unet-cad", changes).detector
+    with_mass = next(example for example in examples if example.boxes)
+    task, saved = WrongWhenAlone(stage, 64, examples, [with_mass] * 3), tmp_path / "saved"
+    fitting = Fitting(task, stage.schedule, saved, Hardware(torch.device("cpu"), False), 0)
+    fitting.fit(nn.Conv2d(1, 1, 1), lambda _: None)
+    assert read_position(saved).history[-1]["val_dice"] == pytest.approx(2 / 3)
+
+
 def test_rate_is_cut_tenfold_every_ten_epochs():
     plan = make_plan(read_recipe("vanilla-unet").detector.schedule, samples=17_140, processes=1)
     rates = [plan.rate(Position(step)) for step in (42_849, 42_850, 85_700)]

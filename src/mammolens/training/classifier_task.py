@@ -45,7 +45,7 @@ class ClassifierTask(EpochTask[_Crop]):
         logits, truth = network(batch["image"]).float(), batch["malignant"]
         return {
             "loss": cross_entropy(logits, truth, torch.ones_like(truth)),
-            "accuracy": ((logits > 0) == (truth > 0)).float().mean(),
+            "accuracy": ((logits > 0) == (truth > 0)).float().flatten(),
         }
 
     def _sample(self, item: _Crop, pose: Affine, random: Generator) -> Batch:

@@ -19,7 +19,7 @@ from mammolens.networks.rating_unet import RatingUNet
 from mammolens.training.augmentation import random_greys, random_pose
 from mammolens.training.distillation import consensus, departure, suspected
 from mammolens.training.examples import Example
-from mammolens.training.losses import cross_entropy, mean_dice, soft_dice
+from mammolens.training.losses import cross_entropy, hard_dice, soft_dice
 from mammolens.training.mining import Marks
 from mammolens.training.recipe import ExaminerStage
 from mammolens.training.task import Batch, Draw, Signature, stack
@@ -98,7 +98,7 @@ class ExaminerTask:
         )
         figures = {
             "loss": loss,
-            "dice": mean_dice(outline, truth),
+            "dice": hard_dice(outline, truth),
             "mass_loss": mass,
             "malignancy_loss": malignancy,
         }

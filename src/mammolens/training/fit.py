@@ -178,7 +178,7 @@ class Fitting:
             for batch in self.task.validation_batches():
                 for name, value in self.task.measure(network, self.hardware.load(batch)).items():
                     figures.setdefault(f"val_{name}", []).append(value)
-        means = {name: torch.stack(values).nanmean().item() for name, values in figures.items()}
+        means = {name: torch.hstack(values).nanmean().item() for name, values in figures.items()}
         return {"step": position.step, "minutes": position.seconds / 60, **means}
 
 

@@ -17,7 +17,7 @@ from mammolens.networks.slim_unet import SlimUNet
 from mammolens.training.augmentation import overlaid, random_greys, random_pose
 from mammolens.training.distillation import consensus, departure, suspected
 from mammolens.training.examples import Example
-from mammolens.training.losses import cross_entropy, mean_dice, soft_dice
+from mammolens.training.losses import cross_entropy, hard_dice, soft_dice
 from mammolens.training.recipe import HeatmapStage
 from mammolens.training.task import Batch, Draw, Signature, stack
 
@@ -67,7 +67,7 @@ class HeatmapTask:
             + (1 - soft_dice(mass, truth, weight, over=(0, 1, 2)))
             + 0.3 * cross_entropy(malignancy, batch["malignant"], batch["rated"] * weight)
         )
-        figures = {"loss": loss, "dice": mean_dice(mass, truth)}
+        figures = {"loss": loss, "dice": hard_dice(mass, truth)}
         if not (self._teachers and network.training):
             return figures
         taught, rated = consensus(self._teachers, batch["image"])[0].unbind(1)

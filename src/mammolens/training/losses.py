@@ -17,8 +17,8 @@ def soft_dice(logits: Tensor, truth: Tensor, weight: Tensor, over: tuple[int, ..
     return (2 * (found * truth * weight).sum(over) + 1) / (((found + truth) * weight).sum(over) + 1)
 
 
-def mean_dice(logits: Tensor, truth: Tensor) -> Tensor:
-    """Dice at one half, averaged over the samples that have a mass; NaN if none has."""
+def hard_dice(logits: Tensor, truth: Tensor) -> Tensor:
+    """Each sample's Dice at one half; NaN for a sample without a mass."""
     found, true = (logits > 0).flatten(1), (truth > 0.5).flatten(1)
     dice = 2 * (found & true).sum(1) / (found.sum(1) + true.sum(1))
-    return torch.where(true.any(1), dice, torch.nan).nanmean()
+    return torch.where(true.any(1), dice, torch.nan)

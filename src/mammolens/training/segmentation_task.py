@@ -17,7 +17,7 @@ from mammolens.networks.unet import UNet
 from mammolens.networks.vanilla_unet import VanillaUNet
 from mammolens.training.epoch_task import EpochTask
 from mammolens.training.examples import Example
-from mammolens.training.losses import cross_entropy, mean_dice, soft_dice
+from mammolens.training.losses import cross_entropy, hard_dice, soft_dice
 from mammolens.training.paper_stages import SegmentationStage
 from mammolens.training.task import Batch
 
@@ -50,7 +50,7 @@ class SegmentationTask(EpochTask[Example]):
             loss = 1 - self._weighted_dice(logits, truth)
         else:
             loss = cross_entropy(logits, truth, torch.ones_like(truth))
-        dice = mean_dice(logits - logit(self._stage.inference.threshold), truth)
+        dice = hard_dice(logits - logit(self._stage.inference.threshold), truth)
         return {"loss": loss, "dice": dice}
 
     def _weighted_dice(self, logits: Tensor, truth: Tensor) -> Tensor:

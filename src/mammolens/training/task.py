@@ -58,7 +58,10 @@ class Task(Protocol):
         """The same batches at every call."""
 
     def measure(self, network: nn.Module, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        """Scalars to plot, `loss` among them. One that this batch cannot give is NaN."""
+        """The batch's `loss`, and figures to plot: one number each, or one for every sample.
+
+        A number that cannot be given is NaN.
+        """
 
 
 def stack(samples: Sequence[Batch]) -> Batch:
