@@ -45,7 +45,7 @@ SHRUNK = {
     r"train mammolens": "train tiny.toml",
     r"cross-validate mammolens": "cross-validate region-growing",
     r"--from shipped": "--from runs/first",
-    r"--minutes \d+": "--minutes 0.01",
+    r" --minutes \d+": "",
     r"--folds \d+": "--folds 2",
     r" (/|~/)": " ",
 }
@@ -81,7 +81,7 @@ def belongings(tmp_path_factory):
             (ROOT / "tests/stored/evaluation-1/evaluation.json").read_bytes(),
         )
     detector = TINY_RECIPE.split("[examiner]")[0]
-    save(home / "tiny.toml", detector.replace("steps = 120", "steps = 12"))
+    save(home / "tiny.toml", detector.replace("steps = 120", "steps = 40"))
     lines = (to_line(Result(str(case.image), "ok", masses=())) for case in cases)
     save(home / "out/results.jsonl", "".join(lines))
     for case in cases:

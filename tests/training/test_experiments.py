@@ -177,3 +177,14 @@ def test_recipe_that_rates_is_refused_without_both_diagnoses(manifest, tmp_path)
     write_manifest(tmp_path / "manifest.csv", benign)
     with pytest.raises(MammolensError, match="no training mass is malignant"):
         Training(read_recipe("retinanet"), [tmp_path / "manifest.csv"], tmp_path / "run").run()
+
+
+def test_model_that_marks_nothing_is_given_to_an_experiment_but_not_to_a_user(bench, manifest):
+    recipe = replace(bench, changes=OUTLINES_ONLY).recipe("unet-cad", "unet-cad")
+    run = bench.folder / "run"
+    with pytest.raises(MammolensError, match="marks nothing on any of the [1-9]"):
+        Training(recipe, [manifest], run).run()
+    with pytest.raises(MammolensError):
+        load_model(run)
+    assert read_position(run / "detector.safetensors").step == 2
+    assert load_model(bench.train(recipe, [manifest], run, None)).card.name == "unet-cad"

@@ -126,15 +126,16 @@ def test_fine_tuning_for_a_moment_stays_near_its_parent(finished, tmp_path):
 def test_student_hears_its_teacher_and_remembers_its_pictures(finished, recipe_file, tmp_path):
     other = write_data_set(tmp_path / "other", patients=6, seed=5)
     short = read_recipe(recipe_file, ["detector.schedule.steps=3", "examiner.schedule.steps=2"])
-    Training(short, [other], tmp_path / "student", teachers=[finished.folder]).run()
+    student = tmp_path / "student"
+    Training(short, [other], student, teachers=[finished.folder], keep_blank=True).run()
     for stage in short.trained_stages:
-        last = read_position(tmp_path / "student" / f"{stage}.safetensors").history[-1]
+        last = read_position(student / f"{stage}.safetensors").history[-1]
         assert last["train_departure"] > 0
         assert "val_departure" not in last
-    known = read_card(tmp_path / "student" / "model").data
+    known = read_card(student / "model").data
     assert set(read_card(finished.folder / "model").data) < set(known)
     with pytest.raises(UsageError, match="another teacher"):
-        Training(short, [other], tmp_path / "student").run()
+        Training(short, [other], student).run()
 
 
 @pytest.mark.parametrize(
@@ -200,7 +201,7 @@ def test_leaking_split_is_refused(finished, manifest, tmp_path, leak):
 
 def test_two_processes_train_one_model(manifest, tmp_path):
     recipe = tmp_path / "short.toml"
-    recipe.write_text(TINY_RECIPE.replace("steps = 120", "steps = 6").replace("= 60", "= 4"))
+    recipe.write_text(TINY_RECIPE.replace("steps = 120", "steps = 40").replace("= 60", "= 4"))
     torchrun = ["-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
     train = ["-m", "mammolens", "train", recipe, "--data", manifest, "-o", tmp_path / "run"]
     subprocess.run(

@@ -113,6 +113,7 @@ class CrossValidation:
                 start_from=self.start_from,
                 device=self.device,
                 watch=lambda work, done, note: self.watch(f"Fold {number}: {work}", done, note),
+                keep_blank=True,
             ).run()
             store_results(results, self.analyse(model, held))
         return stored_results(results, replace(selection, cases=held))

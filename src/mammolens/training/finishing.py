@@ -5,9 +5,10 @@ from itertools import groupby
 from pathlib import Path
 
 from mammolens.analysis.card import HeatmapSettings, ModelCard, TrainingData
-from mammolens.analysis.model_folder import assemble, write_card
+from mammolens.analysis.model_folder import assemble
 from mammolens.analysis.runtime import Runtime
 from mammolens.datasets.case import Case
+from mammolens.errors import MammolensError
 from mammolens.evaluation.calibration import fit_calibration
 from mammolens.imaging.reading import read_mammogram
 from mammolens.training.division import Division
@@ -34,10 +35,10 @@ def uncalibrated_card(
             masses = sum(len(case.masses) for case in cases)
             data.append(TrainingData(name=name, role=role, masses=masses, fingerprints=codes))
     detector = recipe.detector.inference
-    calibrated = isinstance(detector, HeatmapSettings)
+    inherits = isinstance(detector, HeatmapSettings)
     return ModelCard.model_validate(
         {
-            **(dict(parent or {}) if calibrated else detector.model_dump(include={"threshold"})),
+            **(dict(parent or {}) if inherits else detector.model_dump(include={"threshold"})),
             "name": recipe.name,
             "framing": recipe.framing,
             "detector": detector,
@@ -48,14 +49,25 @@ def uncalibrated_card(
     )
 
 
-def finish(
+def calibrated(
     folder: Path, card: ModelCard, recipe: Recipe, cases: Sequence[Case], images: Iterable[Path]
-) -> None:
+) -> ModelCard:
     """Calibrate the exported networks just as they will run. `images` are those of `cases`."""
     analyser = assemble(folder, card, Runtime())
     if not isinstance(card.detector, HeatmapSettings):
-        write_card(folder, card)
-        return
+        return card
     masses = (analyser.analyse(read_mammogram(image)) for image in images)
     limit = recipe.marks_per_clear_image
-    write_card(folder, fit_calibration(card, cases, masses, marks_per_clear_image=limit))
+    return fit_calibration(card, cases, masses, marks_per_clear_image=limit)
+
+
+def refuse_blank(folder: Path, card: ModelCard, cases: Sequence[Case]) -> None:
+    """A network that has not learnt would answer every image with "no mass"."""
+    analyser, images = assemble(folder, card, Runtime()), [c.image for c in cases if c.masses]
+    masses = (mass for image in images for mass in analyser.analyse(read_mammogram(image)))
+    if images and not any(mass.score >= card.threshold for mass in masses):
+        raise MammolensError(
+            f"{folder.parent}: the trained model marks nothing on any of the {len(images)} "
+            "validation images with a mass, so it is of no use. Train longer or at a lower "
+            "learning rate, in a new folder. The checkpoints and curves are kept."
+        )

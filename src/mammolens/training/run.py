@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from torch import nn
 
 from mammolens.analysis.card import HeatmapSettings
-from mammolens.analysis.model_folder import CARD, find_model, load_detector, read_card
+from mammolens.analysis.model_folder import CARD, find_model, load_detector, read_card, write_card
 from mammolens.analysis.runtime import Runtime
 from mammolens.atomic import write_whole
 from mammolens.datasets.checks import fingerprint_files, refuse_leaks
@@ -26,7 +26,7 @@ from mammolens.training.epoch_task import require_diagnoses
 from mammolens.training.examiner_task import ExaminerTask
 from mammolens.training.examples import Example, prepare_examples, state_key
 from mammolens.training.export import export_network, load_weights
-from mammolens.training.finishing import finish, uncalibrated_card
+from mammolens.training.finishing import calibrated, refuse_blank, uncalibrated_card
 from mammolens.training.fit import Fitting
 from mammolens.training.hardware import Hardware, hardware
 from mammolens.training.heatmap_task import HeatmapTask
@@ -58,6 +58,7 @@ class Training:
 
     `teachers` are finished runs, whose mean opinion is learnt beside the labels.
     `leaking` lets copies of one picture lie in several splits, for the published protocol alone.
+    `keep_blank` accepts a model that marks nothing, where that is a figure to be measured.
     """
 
     recipe: Recipe
@@ -70,6 +71,7 @@ class Training:
     watch: Watcher = lambda work, done, figures: None
     leaking: bool = False
     teachers: Sequence[Path] = ()
+    keep_blank: bool = False
 
     def run(self) -> Path:
         """Train, or go on where an earlier call stopped. Returns the model folder."""
@@ -101,7 +103,10 @@ class Training:
                 images = self._counted("Calibrating", (case.image for case in cases), len(cases))
                 taught = [teacher.card for teacher in teachers]
                 card = uncalibrated_card(self.recipe, division, fingerprints, parent, taught)
-                finish(model, card, self.recipe, cases, images)
+                card = calibrated(model, card, self.recipe, cases, images)
+                if not self.keep_blank:
+                    refuse_blank(model, card, cases)
+                write_card(model, card)
                 keep(record, recipe)
         return model
 

@@ -109,7 +109,15 @@ class Bench:
     ) -> Path:
         watch = self.watching(run.relative_to(self.folder).as_posix())
         return Training(
-            recipe, manifests, run, minutes, self.seed, None, self.device, watch, leaking
+            recipe,
+            manifests,
+            run,
+            minutes,
+            self.seed,
+            device=self.device,
+            watch=watch,
+            leaking=leaking,
+            keep_blank=True,
         ).run()
 
     def answers(self, model: str | Path, selection: Selection, out: Path) -> Answers:
