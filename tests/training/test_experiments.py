@@ -182,7 +182,7 @@ def test_recipe_that_rates_is_refused_without_both_diagnoses(manifest, tmp_path)
 def test_model_that_marks_nothing_is_given_to_an_experiment_but_not_to_a_user(bench, manifest):
     recipe = replace(bench, changes=OUTLINES_ONLY).recipe("unet-cad", "unet-cad")
     run = bench.folder / "run"
-    with pytest.raises(MammolensError, match="marks nothing on any of the [1-9]"):
+    with pytest.raises(MammolensError, match=r"marks nothing on any of the [1-9]"):
         Training(recipe, [manifest], run).run()
     with pytest.raises(MammolensError):
         load_model(run)
