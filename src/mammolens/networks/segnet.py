@@ -1,5 +1,6 @@
 """SegNet (Badrinarayanan et al., 2017): VGG-16 and its mirror image, joined by pooling indices."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -26,8 +27,32 @@ class SegNet(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         features, places = standardised(images), []
         for block in self.encoder:
-            features, indices = functional.max_pool2d(block(features), 2, return_indices=True)
+            features, indices = _pool(block(features))
             places.append(indices)
         for block in self.decoder:
-            features = block(functional.max_unpool2d(features, places.pop(), (2, 2)))
+            features = block(_unpool(features, places.pop()))
         return features
+
+
+def _pool(features: Tensor) -> tuple[Tensor, Tensor]:
+    """The maxima of 2 x 2 windows, and where they were. Of equal values the first counts.
+
+    An export gives the places as a mask: OpenVINO's indices take longer than all the convolutions.
+    """
+    if not torch.compiler.is_exporting():
+        return functional.max_pool2d_with_indices(features, 2)
+    maxima = functional.max_pool2d(features, 2)
+    precedence = torch.tensor([[4.0, 3.0], [2.0, 1.0]]).tile(maxima.shape[-2:])
+    claims = (features == _doubled(maxima)) * precedence
+    return maxima, claims == _doubled(functional.max_pool2d(claims, 2))
+
+
+def _unpool(features: Tensor, places: Tensor) -> Tensor:
+    if places.dtype == torch.bool:
+        return _doubled(features) * places
+    return functional.max_unpool2d(features, places, (2, 2))
+
+
+def _doubled(features: Tensor) -> Tensor:
+    doubled: Tensor = functional.interpolate(features, scale_factor=2)
+    return doubled
