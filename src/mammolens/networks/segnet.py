@@ -40,7 +40,7 @@ def _pool(features: Tensor) -> tuple[Tensor, Tensor]:
     An export gives the places as a mask: OpenVINO's indices take longer than all the convolutions.
     """
     if not torch.compiler.is_exporting():
-        return functional.max_pool2d_with_indices(features, 2)
+        return functional.max_pool2d_with_indices(features, (2, 2))
     maxima = functional.max_pool2d(features, 2)
     precedence = torch.tensor([[4.0, 3.0], [2.0, 1.0]]).tile(maxima.shape[-2:])
     claims = (features == _doubled(maxima)) * precedence
