@@ -18,6 +18,8 @@ _CUT_SHORT = (
 )
 _COUNTS = ("images", "masses_rated")
 _DICE = ("train_dice", "val_dice")
+# Validations scatter, so the last one need not be the best of a network that still learns.
+_LATE = 0.75
 _TRAINING = (
     "Run",
     "Steps",
@@ -82,7 +84,7 @@ class Summary:
                     *_numbers(position.history[-1], _DICE),
                     f"{best['step']:.0f}",
                     *_numbers(best, _DICE),
-                    "yes" if best["step"] == position.step else "no",
+                    "yes" if best["step"] > _LATE * position.step else "no",
                 ]
             )
         if rows:
