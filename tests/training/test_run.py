@@ -6,6 +6,7 @@ import sys
 import time
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from safetensors.torch import load_file
@@ -171,6 +172,24 @@ def test_fine_tuning_another_design_is_refused(finished, tmp_path):
 def test_resume_with_another_seed_is_refused(finished):
     with pytest.raises(UsageError, match="another seed"):
         replace(finished, seed=1).run()
+
+
+def test_resume_takes_a_fresh_copy_of_the_data_but_no_other_pixels(finished, manifest, tmp_path):
+    data = shutil.copytree(
+        manifest.parent, tmp_path / manifest.parent.name, copy_function=shutil.copy
+    )
+    run = shutil.copytree(finished.folder, tmp_path / "run")
+    moved = replace(finished, manifests=[data / manifest.name], folder=run)
+    framed = len(list(run.glob("cache/*.npy")))
+    assert read_card(moved.run()) == read_card(finished.folder / "model")
+    assert len(list(run.glob("cache/*.npy"))) == framed > 0
+
+    case = next(c for c in read_manifest(data / manifest.name) if c.split == "train" and c.masses)
+    mask = case.masses[0].mask
+    assert mask.is_relative_to(tmp_path)
+    cv2.imwrite(mask, np.roll(read_mask(mask), 8, axis=0) * np.uint8(255))
+    with pytest.raises(UsageError, match="another data"):
+        moved.run()
 
 
 def test_folder_with_other_files_is_refused(finished, tmp_path):

@@ -23,12 +23,16 @@ from mammolens.mass import Box
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """`file` holds the view, then a 0/255 mask for each mass; `boxes` lie on the view."""
+    """`file` holds the view, then a 0/255 mask for each mass; `boxes` lie on the view.
+
+    `digest` names those pixels, wherever their files lie and whenever they were copied.
+    """
 
     case: Case
     data_set: str
     file: Path
     boxes: tuple[Box, ...]
+    digest: str
 
     def planes(self) -> Pixels:
         planes: Pixels = np.load(self.file, mmap_mode="r")
@@ -49,8 +53,15 @@ def _prepare(data_set: str, case: Case, framing: AnyFraming, cache: Path) -> Exa
     if not file.exists():
         with replacing(file) as partial:
             np.save(partial, _planes(case, framing))
-    masks = np.load(file, mmap_mode="r")[1:]
-    return Example(case, data_set, file, tuple(mask_box(mask > 127) for mask in masks))
+    planes = np.load(file)
+    boxes = tuple(mask_box(mask > 127) for mask in planes[1:])
+    return Example(case, data_set, file, boxes, hashlib.sha256(planes.tobytes()).hexdigest()[:24])
+
+
+def drop_unused(cache: Path, examples: Sequence[Example]) -> None:
+    """Each fresh copy of a data set is framed anew, and would add to the cache."""
+    for file in set(cache.glob("*.npy")) - {example.file for example in examples}:
+        file.unlink()
 
 
 def state_key(files: Sequence[Path], *settings: object) -> str:

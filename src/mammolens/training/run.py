@@ -24,7 +24,7 @@ from mammolens.training.curves import write_curves
 from mammolens.training.division import Division, divide
 from mammolens.training.epoch_task import require_diagnoses
 from mammolens.training.examiner_task import ExaminerTask
-from mammolens.training.examples import Example, prepare_examples, state_key
+from mammolens.training.examples import Example, drop_unused, prepare_examples, state_key
 from mammolens.training.export import export_network, load_weights
 from mammolens.training.finishing import calibrated, refuse_blank, uncalibrated_card
 from mammolens.training.fit import Fitting
@@ -95,6 +95,8 @@ class Training:
                 with machine.first_alone():
                     task = self._task(stage, train, val, [t.network(name) for t in teachers])
                 self._claim(name, stage, train + val, teachers)
+                if not machine.rank:
+                    drop_unused(self.folder / "cache", train + val)
                 self._train(name, stage, task, machine)
             model, record = self.folder / "model", self.folder / RECIPE
             recipe = self.recipe.model_dump(mode="json")
@@ -175,7 +177,10 @@ class Training:
         self, name: str, stage: TrainedStage, examples: list[Example], teachers: list[Teacher]
     ) -> None:
         """Record what a checkpoint is trained with, and refuse to go on with anything else."""
-        rows = [(e.file.name, e.case.split, [m.diagnosis for m in e.case.masses]) for e in examples]
+        rows = [
+            (e.digest, e.data_set, e.case.split, [mass.diagnosis for mass in e.case.masses])
+            for e in examples
+        ]
         now: dict[str, object] = {
             "recipe": stage.model_dump(
                 mode="json", exclude={"kind": True, "inference": _PREDICTION_ONLY}

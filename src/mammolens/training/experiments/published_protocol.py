@@ -130,9 +130,9 @@ def _augment_then_split(bench: Bench, cases: Sequence[Case]) -> Selection:
 def _copies(cases: Sequence[Case], folder: Path) -> Iterator[Case]:
     turns, shape = TurnedCopies(), (_STORED.size, _STORED.size)
     examples = prepare_examples([("", case) for case in cases], _STORED, folder / "cache")
-    for example in examples:
+    for row, example in enumerate(examples):
         for number in range(turns.copies):
-            pose, name = copy_pose(turns, number, _STORED.size), f"{example.file.stem}-{number}"
+            pose, name = copy_pose(turns, number, _STORED.size), f"{example.digest}-{row}-{number}"
             view, *masks = (pose.warp(plane, shape) for plane in example.planes())
             masses = []
             for index, (mask, true) in enumerate(zip(masks, example.case.masses, strict=True)):
@@ -143,7 +143,7 @@ def _copies(cases: Sequence[Case], folder: Path) -> Iterator[Case]:
 
 
 def _png(path: Path, pixels: Pixels) -> Path:
-    """A file that is there stays untouched: a run knows its data by their times of change."""
+    """A file that is there stays untouched: a new time of change would have it framed again."""
     if not path.exists():
         write_whole(path, cv2.imencode(".png", pixels.astype(np.uint8))[1].tobytes())
     return path.resolve()
