@@ -26,6 +26,7 @@ from mammolens.training.checkpoint import (
     save_checkpoint,
 )
 from mammolens.training.hardware import Hardware
+from mammolens.training.heap import heap_kept
 from mammolens.training.paper_stages import EpochSchedule
 from mammolens.training.plan import Plan, best_record, make_plan
 from mammolens.training.recipe import Schedule
@@ -53,6 +54,7 @@ class Fitting:
     def _plan(self) -> Plan:
         return make_plan(self.schedule, self.task.samples(), self.hardware.processes)
 
+    @heap_kept()
     def fit(self, network: nn.Module, watch: Callable[[Position], None]) -> nn.Module:
         """Train, or go on from the checkpoint. Returns the weights that the schedule keeps."""
         network.to(self.hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
