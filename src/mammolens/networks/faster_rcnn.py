@@ -7,10 +7,11 @@ from torchvision.models.detection.anchor_utils import AnchorGenerator
 from torchvision.models.detection.faster_rcnn import FastRCNNPredictor, TwoMLPHead
 from torchvision.models.detection.image_list import ImageList
 from torchvision.models.detection.rpn import concat_box_prediction_layers
-from torchvision.ops import MultiScaleRoIAlign, nms, roi_align
+from torchvision.ops import nms, roi_align
 
 from mammolens.networks.box_network import BoxNetwork, Targets
 from mammolens.networks.encoders import create_encoder
+from mammolens.networks.region_pooling import RegionPooling
 
 _ANCHORS_OF_SIDE = (1 / 32, 1 / 16, 1 / 8, 1 / 4)
 _POOLED, _SAMPLES = 7, 2
@@ -31,7 +32,7 @@ class FasterRCNN(BoxNetwork):
             rpn_anchor_generator=AnchorGenerator((sizes,)),
             rpn_pre_nms_top_n_test=_BEFORE_NMS,
             rpn_post_nms_top_n_test=_PROPOSALS,
-            box_roi_pool=MultiScaleRoIAlign(["map"], _POOLED, _SAMPLES),
+            box_roi_pool=RegionPooling(["map"], _POOLED, _SAMPLES),
             box_head=TwoMLPHead(backbone.out_channels * _POOLED**2, width),
             box_predictor=FastRCNNPredictor(width, 3),
             box_batch_size_per_image=_REGIONS_TRAINED,
@@ -60,7 +61,7 @@ class FasterRCNN(BoxNetwork):
         rpn.training = heads.training = True
         with torch.autocast(images.tensors.device.type, enabled=False):
             proposals, first = rpn(images, maps, after_background)
-            _, second = heads(maps, proposals, images.image_sizes, after_background)
+        _, second = heads(maps, proposals, images.image_sizes, after_background)
         rpn.training = heads.training = self.training
         return {**first, **second}
 
